@@ -1,0 +1,3 @@
+from invariants.cli import main
+
+raise SystemExit(main())

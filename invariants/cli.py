@@ -1,0 +1,58 @@
+"""The `invariants` command. Each subcommand is a module in `invariants.commands`, imported only when it is run."""
+
+import argparse
+import importlib
+import io
+import signal
+import sys
+from collections.abc import Sequence
+
+from invariants.errors import UsageError
+
+COMMANDS = {
+    "check": "check a system against the invariants that its config claims",
+    "replay": "run one saved history and judge it",
+    "explain": "say what a clause promises and how it is tested",
+    "init": "write a commented config, and if wanted an adapter and a CI workflow",
+    "doctor": "run one healthy turn and each job, and show what reached the model",
+    "accept": "record today's violations, each with a reason",
+    "merge": "add up the shards of one check",
+    "falsify": "prove that each clause catches its saboteurs and accuses no honest variant",
+    "gate": "accept or reject a migration",
+    "probe": "ask each live instance who it is",
+    "canary": "probe, keep a history, and alert on a change",
+    "document": "generate the specification's pages",
+    "schema": "print the JSON Schema of the protocol, a history or a report",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="invariants",
+        description="Executable specifications for long-lived companions and agents.",
+        epilog="Exit status: 0 green, 1 violated, 2 wrong usage or config, 3 inconclusive.",
+    )
+    subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if words[:1] == [name]:
+            command = importlib.import_module(f"invariants.commands.{name}")
+            command.configure(subparser)
+    arguments = parser.parse_args(words)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    # Both unwind like Ctrl-C, so that every process and temporary folder is cleaned up.
+    earlier = {number: signal.signal(number, signal.default_int_handler) for number in (signal.SIGTERM, signal.SIGHUP)}
+    try:
+        return int(command.run(arguments))
+    except UsageError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return 130
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)

@@ -1,0 +1,89 @@
+"""Reads the files that users write, and words what is wrong with them."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from invariants.errors import UsageError
+
+T = TypeVar("T")
+
+MAX_FILE_BYTES = 256 * 1024 * 1024
+
+
+class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Base of everything that a user types: a mistyped key is an error, never a silent default."""
+
+
+def read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise UsageError(f"{path}: larger than the limit of {MAX_FILE_BYTES >> 20} MiB. Split it.")
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UsageError(f"{path}: line {line} is not UTF-8. Save the file as UTF-8.") from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path}: not valid TOML: {error}. Mend that line.") from None
+    except RecursionError:
+        raise UsageError(f"{path}: nested too deeply. Flatten it.") from None
+
+
+def read_json(path: Path, shape: type[T], newest_format: int = 1) -> T:
+    """Read a stored file whose top level holds a `format` number."""
+    try:
+        data = msgspec.json.decode(read_text(path))
+    except msgspec.DecodeError as error:
+        raise UsageError(f"{path}: not valid JSON: {error}. Mend or restore the file.") from None
+    except RecursionError:
+        raise UsageError(f"{path}: nested too deeply. Flatten it.") from None
+    found = data.get("format") if isinstance(data, dict) else None
+    if type(found) is not int or found < 1:
+        raise UsageError(f'{path}: expected an object with "format": {newest_format}. Is this the right file?')
+    if found > newest_format:
+        raise UsageError(f"{path}: format {found} comes from a newer release. Upgrade companion-invariants.")
+    return convert(data, shape, path)
+
+
+def convert(data: object, shape: type[T], source: Path | str, place: str = "") -> T:
+    """Validate `data`, which stands at the dotted `place` in `source`."""
+    try:
+        return msgspec.convert(data, shape)
+    except RecursionError:
+        raise UsageError(f"{source}: nested too deeply. Flatten it.") from None
+    except msgspec.ValidationError as error:
+        problem, _, inner = str(error).partition(" - at `$")
+        where = (place + inner.rstrip("`")).lstrip(".") or "top level"
+        if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
+            problem = f"unknown key `{unknown[1]}`. {suggest(unknown[1], _keys(shape, deep=bool(inner)))}"
+        elif missing := re.fullmatch(r"Object missing required field `(.*)`", problem):
+            problem = f"`{missing[1]}` is missing. Add it."
+        else:
+            problem = f"{problem[0].lower()}{problem[1:].rstrip('.')}. Correct that value."
+        raise UsageError(f"{source}: {where}: {problem}") from None
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    choices = sorted(set(known))
+    if close := difflib.get_close_matches(word, choices, n=1):
+        return f"Did you mean `{close[0]}`?"
+    return f"Use one of: {', '.join(choices)}." if 0 < len(choices) <= 24 else "Remove or correct it."
+
+
+def _keys(shape: type, deep: bool) -> set[str]:
+    if not deep and issubclass(shape, msgspec.Struct):
+        return set(shape.__struct_encode_fields__)
+    definitions = msgspec.json.schema(shape).get("$defs", {})
+    return {key for definition in definitions.values() for key in definition.get("properties", ())}
