@@ -1,0 +1,1 @@
+"""Wren, the reference companion: a small, real program that keeps all eight invariants at once."""
