@@ -5,12 +5,13 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import sha256
+from io import FileIO
 
 from system_under_test.errors import Refusal
 
 
 def read(path: str) -> bytes:
-    with open(path, "rb", buffering=0) as file:
+    with FileIO(path) as file:
         return file.readall()
 
 
@@ -23,7 +24,11 @@ def write(path: str, content: bytes) -> None:
         file.flush()
         os.fsync(file)
     os.replace(draft, path)
-    with opened(folder) as descriptor:
+    sync(folder)
+
+
+def sync(path: str) -> None:
+    with opened(path) as descriptor:
         os.fsync(descriptor)
 
 

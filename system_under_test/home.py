@@ -41,7 +41,8 @@ class Home:
 
     def stop(self) -> None:
         self.client.close()
-        self.store.db.close()
+        if "store" in vars(self):  # a refused start may not have opened it
+            self.store.db.close()
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -58,7 +59,10 @@ class Home:
         """A refusal rolls the database back. What reached the journal stays, and the next `begin` takes it in."""
         with self.locked(), self.store.db:
             self.store.begin()
-            yield
+            try:
+                yield
+            finally:
+                self.store.sync()
 
 
 def remedy(error: sqlite3.Error) -> str:

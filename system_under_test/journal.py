@@ -38,7 +38,6 @@ def append(path: str, lines: bytes) -> None:
     try:
         while lines:
             lines = lines[os.write(descriptor, lines) :]
-        os.fsync(descriptor)
     finally:
         os.close(descriptor)
 

@@ -4,7 +4,7 @@ import os
 import sqlite3
 from typing import Any
 
-from system_under_test import journal, projection
+from system_under_test import files, journal, projection
 from system_under_test.errors import Refusal
 from system_under_test.events import Event
 
@@ -32,16 +32,17 @@ def connect(path: str) -> sqlite3.Connection:
 
 
 class Store:
-    """Use it only under the home's lock, between `begin` and `commit`."""
+    """Use it only inside `Home.transaction`."""
 
     def __init__(self, root: str) -> None:
         self.journal = f"{root}/{journal.FILE}"
         self.db = connect(f"{root}/{FILE}")
         self.position = 0  # how much of the journal the database has taken in
+        self.synced = 0  # how much of that is known to be on disk
 
     def begin(self) -> None:
         self.db.execute("BEGIN")
-        self.position = self.get("position") or 0
+        self.position = self.synced = self.get("position") or 0
         size = os.path.getsize(self.journal)
         if size < self.position:
             raise Refusal(
@@ -69,12 +70,15 @@ class Store:
         self.set("position", self.position)
         journal.append(self.journal, b"".join(lines))
 
-    def commit(self) -> None:
-        self.db.commit()
+    def sync(self) -> None:
+        """An appended line survives a kill at once, and a power cut from here on. Call it before acknowledging."""
+        if self.synced < self.position:
+            files.sync(self.journal)
+            self.synced = self.position
 
     def scrub(self, vacuum: bool = False) -> None:
         """Leave no erased text in the write-ahead log, nor, with `vacuum`, in the slack of any page."""
-        self.commit()
+        self.db.commit()
         if vacuum:
             self.db.execute("VACUUM")
         if self.value("PRAGMA wal_checkpoint(TRUNCATE)"):

@@ -84,6 +84,7 @@ def purge(store: Store) -> None:
     """Destroy the bytes of dropped pointers, also those that a killed reconciliation left."""
     pending = "file IS NULL AND line IS NOT NULL"
     if lines := [line for (line,) in store.db.execute(f"SELECT line FROM memories WHERE {pending}")]:
+        store.sync()  # the lines that take their place
         journal.strike(store.journal, lines)
         store.scrub()
         store.db.execute(f"UPDATE memories SET line = NULL WHERE {pending}")

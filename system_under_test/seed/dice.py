@@ -2,7 +2,7 @@
 
 from hashlib import shake_256
 
-MOST_ROLLS = 1024
+MOST_ROLLS = 1024  # a picture takes fewer than 1,000
 
 
 class Dice:
