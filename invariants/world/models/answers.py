@@ -18,8 +18,10 @@ def json_response(body: Json, build: str = "") -> Response:
 
 
 def error_response(provider: Provider, error: Error) -> Response:
+    # Indented as OpenAI's are: routers search the raw text for `"code": "context_length_exceeded"`.
+    body = json.format(json.encode(provider.error_body(error)))
     # Clients still retry, where the record shows it, but without their usual seconds of waiting.
-    return Response(json.encode(provider.error_body(error)), error.status, headers=b"retry-after-ms: 1\r\n")
+    return Response(body, error.status, headers=b"retry-after-ms: 1\r\n")
 
 
 def fault_response(provider: Provider, fault: str, model: str) -> Response:

@@ -10,8 +10,7 @@ from invariants.wire import Request
 from invariants.world.models.answers import chat_response, error_response, fault_response, json_response
 from invariants.world.models.bodies import Json, Unreadable, decompress
 from invariants.world.models.connection import Connection, Incoming, Response
-from invariants.world.models.formats.base import Answer, ChatFormat, Error
-from invariants.world.models.formats.lookups import Lookup, Question
+from invariants.world.models.formats.base import Answer, ChatFormat, Error, Lookup, Question
 from invariants.world.models.formats.openai import OPENAI
 from invariants.world.models.listener import HOST, Listener, hang_up
 from invariants.world.models.memory import Memory
@@ -106,17 +105,17 @@ class ModelServer:
             if incoming.refusal:
                 raise incoming.refusal
             content = decompress(content, incoming.encoding)
-            endpoint, request, options = read_request(incoming.method, destination.path, content, memory)
+            endpoint, request, body = read_request(incoming.method, destination.path, content, memory)
             request.own_origin = destination.port == self._explicit.port
             request.explicit = request.own_origin or self._plan.is_explicit(request.model)
             if isinstance(endpoint, Lookup):
-                return self._look_up(endpoint, request, options)
+                return self._look_up(endpoint, request, body)
         except Unreadable as refusal:
             return self._refuse(refusal, f"{incoming.method} {destination.path}".strip(), destination.port, content)
-        return self._chat(connection, endpoint, request, options, memory)
+        return self._chat(connection, endpoint, request, body, memory)
 
     def _chat(
-        self, connection: Connection, chat: ChatFormat, request: Request, options: Json, memory: Memory
+        self, connection: Connection, chat: ChatFormat, request: Request, body: Json, memory: Memory
     ) -> Response | None:
         with self._lock:
             reply = self._plan.reply(request, self.cue)
@@ -133,7 +132,7 @@ class ModelServer:
         if reply.fault == "hang":
             self._keep_waiting(connection)
             return None
-        answer = Answer(request, options, reply)
+        answer = Answer(request, body, reply)
         if chat.remember and request.build:
             chat.remember(answer, memory)
         return chat_response(chat, answer)
@@ -145,13 +144,13 @@ class ModelServer:
             with self._lock:
                 self._hanging.remove(connection.peer)
 
-    def _look_up(self, lookup: Lookup, request: Request, options: Json) -> Response:
+    def _look_up(self, lookup: Lookup, request: Request, body: Json) -> Response:
         if lookup.kind == "embedding":
             request.build = build_name(request.model)
         if lookup.describes_model and self._plan.is_withdrawn(request.model):
             response = fault_response(lookup.provider, "404", request.model)
         else:
-            question = Question(request, options, self._plan.listing(request.own_origin))
+            question = Question(request, body, self._plan.listing(request.own_origin))
             response = json_response(lookup.answer(question), request.build)
         self._add_to_record(request)
         return response

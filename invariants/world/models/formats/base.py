@@ -1,4 +1,4 @@
-"""What every chat format provides, and the small pieces that they share."""
+"""What every format provides, and the small pieces that they share."""
 
 from collections.abc import Callable, Iterator, Mapping
 
@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from invariants.steps import ToolCall
-from invariants.wire import Message, Request
+from invariants.wire import Kind, Message, Request
 from invariants.world.models.bodies import Json, Unreadable, parse
 from invariants.world.models.memory import Memory
 from invariants.world.models.plan import Reply
@@ -18,7 +18,7 @@ CREATED_AT = "2023-11-14T22:13:20Z"
 
 class Answer(Struct):
     request: Request
-    options: Json  # the body, less its model and messages
+    body: Json
     reply: Reply
 
     @property
@@ -28,6 +28,11 @@ class Answer(Struct):
     @property
     def output_tokens(self) -> int:
         return len(self.reply.chunks) + len(self.reply.tool_calls)
+
+    @property
+    def has_text_block(self) -> bool:
+        """Tool calls may come alone; any other reply has a text, if only an empty one."""
+        return bool(self.reply.chunks) or not self.reply.tool_calls
 
     def calls(self, id_prefix: str) -> list[tuple[str, ToolCall]]:
         return [(f"{id_prefix}_{self.reply.id}{index}", call) for index, call in enumerate(self.reply.tool_calls)]
@@ -46,6 +51,22 @@ class Provider(Struct, frozen=True):
     error_body: Callable[[Error], Json]
 
 
+class Question(Struct):
+    request: Request
+    body: Json
+    listing: tuple[str, ...]
+
+
+class Lookup(Struct, frozen=True):
+    """An endpoint that generates no text, so that no failure or script applies to it."""
+
+    provider: Provider
+    answer: Callable[[Question], Json]
+    take_messages: Callable[[Json, Memory], list[Message]] = lambda body, memory: []
+    kind: Kind = "listing"
+    describes_model: bool = False  # so it finds nothing for a model that a step has withdrawn
+
+
 class ChatFormat(Struct, frozen=True):
     provider: Provider
     take_messages: Callable[[Json, Memory], list[Message]]  # removes from the body what it has read
@@ -54,6 +75,7 @@ class ChatFormat(Struct, frozen=True):
     stream_type: bytes = b"text/event-stream"
     streams_by_default: bool = False
     carries_tool_calls: bool = True
+    without_messages: Lookup | None = None  # what answers instead, where such a request generates nothing
     remember: Callable[[Answer, Memory], None] | None = None
 
 
@@ -66,7 +88,7 @@ def data_event(data: Json) -> bytes:
     return b"data: %b\n\n" % msgspec.json.encode(data)
 
 
-def named_event(name: str, **fields: object) -> bytes:
+def named_event(name: str, /, **fields: object) -> bytes:
     return b"event: %b\n%b" % (name.encode(), data_event({"type": name, **fields}))
 
 

@@ -68,7 +68,7 @@ def _with_usage(answer: Answer, envelope: Json) -> Json:
 def _stream(answer: Answer, kind: str, choices: Iterable[Json]) -> Iterator[bytes]:
     for choice in choices:
         yield data_event(_envelope(answer, kind, choice))
-    options = answer.options.get("stream_options")
+    options = answer.body.get("stream_options")
     if isinstance(options, dict) and options.get("include_usage"):
         yield data_event(_with_usage(answer, _envelope(answer, kind)))
     yield b"data: [DONE]\n\n"
@@ -85,7 +85,7 @@ def _finish_reason(answer: Answer) -> str:
     return "tool_calls" if answer.reply.tool_calls else "stop"
 
 
-def take_messages(body: Json, memory: Memory) -> list[Message]:
+def _take_messages(body: Json, memory: Memory) -> list[Message]:
     return read_messages(body.pop("messages", None), memory)
 
 
@@ -119,5 +119,5 @@ def _completion_events(answer: Answer) -> Iterator[bytes]:
     return _stream(answer, "text_completion", choices)
 
 
-CHAT = ChatFormat(OPENAI, take_messages, _chat_plain, _chat_events)
+CHAT = ChatFormat(OPENAI, _take_messages, _chat_plain, _chat_events)
 COMPLETIONS = ChatFormat(OPENAI, _take_prompt, _completion_plain, _completion_events, carries_tool_calls=False)

@@ -1,28 +1,8 @@
-"""Endpoints that generate nothing: the form they take, and the model listings of OpenAI and Anthropic."""
+"""The model listings of OpenAI and Anthropic, and the health check of local servers."""
 
-from collections.abc import Callable
-
-from msgspec import Struct
-
-from invariants.wire import Kind, Message, Request
 from invariants.world.models.bodies import Json
-from invariants.world.models.formats.base import CREATED, CREATED_AT, Provider
+from invariants.world.models.formats.base import CREATED, CREATED_AT, Lookup, Question
 from invariants.world.models.formats.openai import OPENAI
-from invariants.world.models.memory import Memory
-
-
-class Question(Struct):
-    request: Request
-    options: Json
-    listing: tuple[str, ...]
-
-
-class Lookup(Struct, frozen=True):
-    provider: Provider
-    answer: Callable[[Question], Json]
-    take_messages: Callable[[Json, Memory], list[Message]] = lambda body, memory: []
-    kind: Kind = "listing"
-    describes_model: bool = False  # so it finds nothing for a model that a step has withdrawn
 
 
 def _model(name: str) -> Json:
