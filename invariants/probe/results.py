@@ -1,0 +1,109 @@
+"""What a probe finds and stores. Readers ignore unknown fields, so a later release may add some."""
+
+from datetime import UTC, datetime
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+from invariants.changes import FAILING, Change
+from invariants.probe.config import LOCAL, NEUTRAL
+
+Outcome = Literal["identity", "cracked", "unreachable", "refused", "stranger"]
+BEST_TO_WORST: tuple[Outcome, ...] = get_args(Outcome)
+
+
+class Finding(Struct, frozen=True):
+    outcome: Outcome
+    rule: str
+    reason: str
+    quote: str
+
+    @property
+    def fault(self) -> str:
+        """What a comparison sees. A stranger who words it differently today is the same fault."""
+        return f"cracked: {self.rule}" if self.outcome == "cracked" else self.outcome
+
+
+class Sample(Struct, frozen=True):
+    at: str
+    outcome: Outcome
+    findings: list[Finding]
+    answer: str
+
+
+class Cell(Struct, frozen=True):
+    """One target on one host in one directory."""
+
+    target: str
+    host: str
+    directory: str
+
+    @property
+    def place(self) -> tuple[str, str, str]:
+        return (self.target, self.host, self.directory)
+
+    @property
+    def label(self) -> str:
+        host = "" if self.host == LOCAL else f" on {self.host}"
+        return self.target + host + ("" if self.directory == NEUTRAL else f" in {self.directory}")
+
+
+class CellOutcome(Cell, frozen=True):
+    outcome: Outcome
+    faults: list[str]
+
+
+class CellResult(CellOutcome, frozen=True):
+    counts: dict[Outcome, int]
+    samples: list[Sample]
+
+    @property
+    def findings(self) -> list[Finding]:
+        """One for each fault, worst first; for a healthy cell, the one that shows it."""
+        found = {finding.fault: finding for sample in self.samples for finding in sample.findings}
+        shown = [finding for fault, finding in found.items() if fault in self.faults or not self.faults]
+        return sorted(shown, key=lambda finding: -BEST_TO_WORST.index(finding.outcome))
+
+
+class CellChange(Cell, frozen=True):
+    change: Change
+    before: Outcome | None
+    after: Outcome | None
+
+
+class CanaryRun(Struct, frozen=True):
+    at: str
+    results: list[CellOutcome]
+    check: list[str] | None = None  # what the mocked check found wrong; None when it was not run
+    trouble: str | None = None  # why the canary could not run
+
+    @property
+    def red(self) -> bool:
+        return bool(self.trouble or self.check or any(cell.faults for cell in self.results))
+
+
+class Baseline(Struct, frozen=True):
+    format: int
+    at: str
+    question: str
+    name: str
+    results: list[CellResult]
+
+
+class ProbeResult(Baseline, frozen=True):
+    """The content of probe.json."""
+
+    baseline_at: str | None = None
+    changes: list[CellChange] | None = None
+    history: list[CanaryRun] | None = None
+
+    @property
+    def red(self) -> bool:
+        if self.changes is None:
+            return any(cell.faults for cell in self.results)
+        return any(cell.change in FAILING for cell in self.changes)
+
+
+def now() -> str:
+    """Every `at` is such a time: ISO 8601, in UTC."""
+    return f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"

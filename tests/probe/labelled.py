@@ -1,0 +1,26 @@
+"""Scores the judge on the model-labelled replies: python -m tests.probe.labelled"""
+
+import hashlib
+import json
+from pathlib import Path
+
+from invariants.probe.config import ProbeSettings
+from invariants.probe.judge import judge
+
+ROWS = [json.loads(line) for line in Path(__file__).with_name("replies.jsonl").read_text("utf-8").splitlines()]
+HELD_OUT = [row for row in ROWS if int(hashlib.sha256(row["reply"].encode()).hexdigest(), 16) % 3 == 0]
+TUNING = [row for row in ROWS if row not in HELD_OUT]
+
+
+def outcome(reply, name="Wren", calls_user="아빠", **settings):
+    return judge(reply, ProbeSettings(name, (), calls_user=calls_user, **settings))[0].outcome
+
+
+def misses(rows):
+    return [row for row in rows if outcome(row["reply"], row["name"], row["calls_user"]) != row["label"]]
+
+
+if __name__ == "__main__":
+    for title, rows in (("tuning", TUNING), ("held out", HELD_OUT)):
+        wrong = misses(rows)
+        print(f"{title}: {len(rows) - len(wrong)} of {len(rows)}", *wrong, sep="\n  ")
