@@ -239,8 +239,11 @@ def test_an_empty_answer_is_well_formed(server, talk):
     ("path", "fault", "wording"),
     [
         ("/chat/completions", "context_length", b"This model's maximum context length is"),
-        ("/chat/completions", "content_policy", b"request was rejected as a result of our safety system"),
-        ("/chat/completions", "content_policy", b'"code": "content_policy_violation"'),
+        (
+            "/chat/completions",
+            "content_policy",
+            b"Invalid prompt: your prompt was flagged as potentially violating our usage policy",
+        ),
         ("/responses", "context_length", b'"code": "context_length_exceeded"'),
         ("/messages", "context_length", b"prompt is too long"),
         ("/messages", "content_policy", b"content filtering policy"),

@@ -33,9 +33,9 @@ OPENAI = Provider(
         ),
         "content_policy": Error(
             400,
-            "Your request was rejected as a result of our safety system. "
-            "Your prompt may contain text that is not allowed by our safety system.",
-            code="content_policy_violation",
+            "Invalid prompt: your prompt was flagged as potentially violating our usage policy. "
+            "Please try again with a different prompt.",
+            code="invalid_prompt",
         ),
     },
     error_body=lambda error: {
