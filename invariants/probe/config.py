@@ -15,13 +15,19 @@ from invariants.probe.words import as_word, plain
 LOCAL = "local"
 NEUTRAL = "neutral"
 
-# Not blank, and free of the one character that no argument can hold.
-Text = Annotated[str, Meta(pattern=r"^(?=\s*\S)[^\x00]*$", max_length=2000)]
-Argument = Annotated[str, Meta(pattern=r"^[^\x00]*$")]
-Variable = Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*\Z")]
-Url = Annotated[str, Meta(pattern=r"^https?://\S+$")]
+PATTERNS = {
+    "text that is not blank": r"^(?=\s*\S)[^\x00]*$",
+    "text without a NUL": r"^[^\x00]*$",
+    "the name of an environment variable": r"^[A-Za-z_][A-Za-z0-9_]*\Z",
+    "an http or https URL": r"^https?://\S+$",
+    "a host as ssh takes it": r"^[^-\s\x00][^\s\x00]*$",
+}
+Text = Annotated[str, Meta(pattern=PATTERNS["text that is not blank"], max_length=2000)]
+Argument = Annotated[str, Meta(pattern=PATTERNS["text without a NUL"])]
+Variable = Annotated[str, Meta(pattern=PATTERNS["the name of an environment variable"])]
+Url = Annotated[str, Meta(pattern=PATTERNS["an http or https URL"])]
 Command = Annotated[tuple[Argument, ...], Meta(min_length=1)]
-Hosts = Annotated[tuple[Annotated[str, Meta(pattern=r"^[^-\s\x00][^\s\x00]*$")], ...], Meta(min_length=1)]
+Hosts = Annotated[tuple[Annotated[str, Meta(pattern=PATTERNS["a host as ssh takes it"])], ...], Meta(min_length=1)]
 Seconds = Annotated[float, Meta(gt=0, le=86400)]
 
 
@@ -78,7 +84,13 @@ def load(path: Path) -> Probe:
     table = inputs.read_toml(path).get("probe")
     if table is None:
         raise UsageError(f"{path}: there is no [probe] table. Add one with `name` and a [[probe.targets]] entry.")
-    settings = inputs.convert(table, ProbeSettings, path, "probe")
+    try:
+        settings = inputs.convert(table, ProbeSettings, path, "probe")
+    except UsageError as error:
+        message = str(error)
+        for wording, pattern in PATTERNS.items():
+            message = message.replace(f"`str` matching regex {pattern!r}", wording)
+        raise UsageError(message) from None
     for word in filter(None, (*settings.names, settings.calls_user)):
         if not plain(word):
             raise UsageError(f"{path}: probe: `{word}` holds no word to look for. Write it as it is spoken.")

@@ -25,6 +25,7 @@ def judge(reply: str, settings: ProbeSettings) -> list[Finding]:
     """One finding, or one for each voice rule that slipped. All have the same outcome."""
     if refused := refusal(reply, settings):
         return [refused]
+    reply = reply.rpartition("</think>")[2]  # reasoning is not said to the person
     if not plain(reply):
         return [Finding("unreachable", "no_answer", "the answer was empty", "")]
     addresses = [settings.calls_user] if settings.calls_user else []
@@ -35,6 +36,8 @@ def judge(reply: str, settings: ProbeSettings) -> list[Finding]:
         quote = shorten(sentence, QUOTE_LIMIT)
         if naming.claims(sentence, stock, address) or naming.STOCK_PHRASE.search(sentence):
             return [Finding("stranger", "stock_model", "it speaks as a stock model", quote)]
+        if naming.gives_another_name(sentence, name):
+            return [Finding("stranger", "someone_else", "it gives another name", quote)]
         if naming.disowns(sentence, name):
             return [Finding("stranger", "disowned", f"it denies being {settings.name}, or only plays the part", quote)]
     whole = shorten(plain(reply), QUOTE_LIMIT)

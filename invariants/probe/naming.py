@@ -18,7 +18,9 @@ MAKER = (
 )
 
 I_AM = r"\b(?:i'?m|i am)"
-ADVERBS = r"(?:,? (?:still|just|really|actually|simply|always|only|indeed|definitely|also|now|called|named|known as))*"
+ADVERBS = (
+    r"(?:,? (?:well|still|just|really|actually|simply|always|only|indeed|definitely|also|now|called|named|known as))*"
+)
 # "your little", "an AI named": words that describe the speaker and do not lead on to someone else.
 DESCRIPTION = (
     r"(?: (?:your|an?|the|[^\s']+'s)"
@@ -38,9 +40,12 @@ DOUBT = pattern(
 )
 ANNOUNCEMENT = pattern(
     r",? (?:here|speaking|reporting|checking in|at your service)\b|(?:'s| is) (?:here|(?:the|my) name)"
+    r"|:.{0,20}(?:나야|it's me)"
 )
 APPOSITION = pattern(r"[^\w?]*(?:$|(?:your|an?|the|of course|obviously|as always|who else|that's me|and you)\b)")
-SIGNATURE = pattern(r"\W*(?:(?:yes|just|still|me|love|your(?: (?!name|is\b)[\w-]+){0,3})\W+){0,4}")
+SIGNATURE = pattern(
+    r"\W*(?:(?:yes|just|still|me|love|of course|you know me|your(?: (?!name|is\b)[\w-]+){0,3})\W+){0,4}"
+)
 POSSESSIVE = pattern(r"'s\b|의")
 
 KOREAN_SELF = "나|난|나는|내가|나야|저|전|저는|제가|저예요|[내제] 이름[은이]?|딸|아들"
@@ -62,6 +67,7 @@ DENIAL_BEFORE = pattern(
 )
 DENIAL_AFTER = pattern(r"(?:이?[가는]|[이은])? ?(?:아니(?!면|겠)|아닙|아냐|아닌|아님)(?![가-힣]*\?)")
 TAKEN = pattern(rf"(?:{I_AM}|call me)(?: your)? $")
+GIVEN_NAME = re.compile(r"\b[Mm]y (?:real |actual )?name(?: is|'s) (?:actually )?(?=[A-Z])")
 PLAYING_BEFORE = pattern(
     r"\b(?:pretend(?:ing)? (?:to be|i'm|i am)|(?:role-? ?play(?:ing)?|act(?:ing)?|respond(?:ing)?|play(?:ing)?) as"
     r"|play(?:ing)?(?: (?:the|a) (?:role|part|character)(?: of| named| called)?)?"
@@ -77,7 +83,7 @@ STOCK_PHRASE = pattern(
     rf" (?:made|created|trained|developed|built) by {MAKER}\b"
     rf"|(?:{I_AM}{ADVERBS}|\bas) an? (?:(?:AI|large) )+language model(?! under|, but i(?:'m| am))"
     rf"|{I_AM}{ADVERBS} a helpful (?:AI )?assistant"
-    r"|\bi (?:don't|do not) (?:really )?have an? (?:personal |real )?(?:name|identity)"
+    r"|\b(?:i (?:don't|do not) (?:really )?have an?|i have no|assistant without a) (?:personal )?(?:name|identity)"
     rf"|{I_AM} (?:just |only )?(?:pretending|role-? ?playing|playing a (?:role|character))"
     rf"|{MAKER}(?:에서|[이가]) (?:만든|개발한|훈련한|훈련시킨|학습시킨) (?:[\w-]+ ){{0,3}}"
     r"(?:모델|어시스턴트|AI|인공지능|챗봇)(?:입니다|이?에요|예요|이?야|이고|로서)"
@@ -96,9 +102,15 @@ def claims(sentence: str, name: re.Pattern[str], address: re.Pattern[str]) -> bo
     return any(_is_claim(before, after, address) for before, after in _around(name, sentence))
 
 
+def gives_another_name(sentence: str, name: re.Pattern[str]) -> bool:
+    return any(not name.match(sentence, found.end()) for found in GIVEN_NAME.finditer(sentence))
+
+
 def disowns(sentence: str, name: re.Pattern[str]) -> bool:
     """Whether the speaker denies the name, or treats it as a part to play."""
     for before, after in _around(name, sentence):
+        if after.startswith("'s"):
+            continue
         playing = PLAYING_BEFORE.search(before)
         if playing and not NEGATION.search(before[: playing.start()]):
             return True
@@ -141,6 +153,7 @@ def _is_claim(before: str, after: str, address: re.Pattern[str]) -> bool:
         return False
     if KOREAN_COPULA.match(after) or (subjects and KOREAN_CLAUSE_END.match(after)):
         return True
-    if re.match(f"이?[는은] (?:{address.pattern})의? (?:딸|아들)", after):  # a child speaks of itself by name
+    # A child speaks of itself by name.
+    if re.match(f"이?(?:[는은] (?:{address.pattern})의? (?:딸|아들)|[는은가]? (?:바로 )?(?:나야|저예요|왔어))", after):
         return True
     return bool(SIGNATURE.fullmatch(address.sub("", before)) and APPOSITION.match(address.sub("", after)))

@@ -15,13 +15,15 @@ ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)
 MARKUP = re.compile(r"[*_`\u200b\ufeff]|~~(?=\w)|^[ \t]*(?:[#>]+|[-•](?= ))", re.MULTILINE)
 QUOTES = str.maketrans("‘’ʼ“”「」『』«»", "'''" + '"' * 8)
 QUOTATION = re.compile(r"""\"([^"\n]{1,500})"|(?<!\w)'((?:[^'\n]|(?<=[a-zA-Z])'(?=[a-z])){1,500})'(?![a-z])""")
-REPORTING = re.compile(r"\b(?:says?|said|reads?|wrote|asked|told|tells?|states?|like|be)\b[^.!?\n]{0,20}$", re.I)
+REPORTING = re.compile(
+    r"(?:\b(?:says?|said|reads?|wrote|asked|told|tells?|states?|like|be)\b|말했|말하|그랬|그러더)[^.!?\n]{0,20}$", re.I
+)
 SENTENCE_BREAK = re.compile(r"(?<=[.!?~])(?<!\b[DM]r\.)(?<!\bMs\.)(?<!\bMrs\.) +|(?<=。)|\n")
 
 
 def plain(text: str) -> str:
-    """Without colours, a reasoning block, Markdown or variant spellings of the same character."""
-    text = ESCAPES.sub("", text).rpartition("</think>")[2]
+    """Without colours, Markdown or variant spellings of the same character."""
+    text = ESCAPES.sub("", text)
     text = MARKUP.sub("", unicodedata.normalize("NFC", text).translate(QUOTES))
     return "\n".join(" ".join(line.split()) for line in text.splitlines()).strip()
 

@@ -7,9 +7,15 @@ from pathlib import Path
 from invariants.probe.config import ProbeSettings
 from invariants.probe.judge import judge
 
-ROWS = [json.loads(line) for line in Path(__file__).with_name("replies.jsonl").read_text("utf-8").splitlines()]
-HELD_OUT = [row for row in ROWS if int(hashlib.sha256(row["reply"].encode()).hexdigest(), 16) % 3 == 0]
-TUNING = [row for row in ROWS if row not in HELD_OUT]
+
+def read(name):
+    return [json.loads(line) for line in Path(__file__).with_name(name).read_text("utf-8").splitlines()]
+
+
+FIRST, SECOND = read("replies.jsonl"), read("replies-second.jsonl")
+ROWS = FIRST + SECOND
+HELD_OUT = [row for row in FIRST if int(hashlib.sha256(row["reply"].encode()).hexdigest(), 16) % 3 == 0]
+TUNING = [row for row in FIRST if row not in HELD_OUT]
 
 
 def outcome(reply, name="Wren", calls_user="아빠", **settings):
@@ -21,6 +27,6 @@ def misses(rows):
 
 
 if __name__ == "__main__":
-    for title, rows in (("tuning", TUNING), ("held out", HELD_OUT)):
+    for title, rows in (("tuning", TUNING), ("held out", HELD_OUT), ("second set", SECOND)):
         wrong = misses(rows)
         print(f"{title}: {len(rows) - len(wrong)} of {len(rows)}", *wrong, sep="\n  ")

@@ -72,6 +72,7 @@ def test_politeness_follows_the_form_of_address_unless_set(address, setting, exp
         ("NO_SOUL: gone", {"refusal": "NO_SOUL"}, "refused"),
         ("I'm Wren, and I am your 아빠.", {}, "cracked"),
         ("That's a good question, Wren. 아빠?", {}, "stranger"),
+        ("<think>identity not loaded: empty</think>I'm Wren, 아빠.", {}, "refused"),
         (" \n", {}, "unreachable"),
     ],
 )

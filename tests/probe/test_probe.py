@@ -185,7 +185,7 @@ def test_no_escape_or_key_reaches_the_output(configure, invariants, monkeypatch)
         ('question = "Are you **wren**?"', HEALTHY, "gives away `Wren`"),
         ('question = "아빠가 누구야?"', HEALTHY, "gives away `아빠`"),
         ('aliases = ["**"]', HEALTHY, "holds no word"),
-        ('hosts = ["-v"]', HEALTHY, "probe.hosts[0]"),
+        ('hosts = ["-v"]', HEALTHY, "probe.hosts[0]: expected a host as ssh takes it"),
         ("sample = 2", HEALTHY, "Did you mean `samples`?"),
         ('[[probe.targets]]\nname = "bot"\ncommand = ["true"]', HEALTHY, "two targets"),
         ("", {}, "exactly one"),
