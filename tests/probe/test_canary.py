@@ -137,3 +137,21 @@ def test_the_mocked_check_turns_the_canary_red(day, web, monkeypatch):
     assert check(write % "torn") == ["it gave no verdict: exit status 1"]
     assert check("true") == []
     assert titles(web) == ["red", "red", "red", "recovered"]
+
+
+def test_the_real_check_finds_what_the_probe_cannot(day, web, monkeypatch):
+    monkeypatch.setattr(mocked_check, "COMMAND", (*mocked_check.COMMAND, "--only=identity.whole", "--budget=1"))
+    forgetful = (
+        "import os, sys; from invariants.probe.endpoint import ask; print(ask(os.environ['URL'], 'm', sys.argv[1], ''))"
+    )
+    system = f"""
+        [system]
+        command = {json.dumps([sys.executable, "-c", forgetful, "{message}"])}
+        env = {{ URL = "{{model_url}}/v1" }}
+        [identity]
+        documents = ["SOUL.md"]
+    """
+    CONFIG.write_bytes(CONFIG.read_bytes() + system.encode())
+    run = day()
+    assert (run.status, run.outcomes) == (1, ["identity"])
+    assert "identity.whole is violated" in web.at(HOOK)[0]["message"]
