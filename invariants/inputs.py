@@ -83,7 +83,7 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
 
 def _keys(shape: type, deep: bool) -> set[str]:
-    if not deep and issubclass(shape, msgspec.Struct):
+    if not deep and isinstance(shape, msgspec.StructMeta) and issubclass(shape, msgspec.Struct):
         return set(shape.__struct_encode_fields__)
     definitions = msgspec.json.schema(shape).get("$defs", {})
     return {key for definition in definitions.values() for key in definition.get("properties", ())}

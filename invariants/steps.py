@@ -3,8 +3,10 @@
 from datetime import datetime
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
 
 from msgspec import Meta, Struct
+from msgspec.structs import force_setattr
 
 Count = Annotated[int, Meta(ge=1)]
 
@@ -38,10 +40,16 @@ View = Literal[
 ]  # fmt: skip
 
 
-def inside_home(path: str) -> None:
+def inside_home(path: str) -> str:
+    """The path in its plainest spelling, provided that it stays inside the home."""
     parts = PurePosixPath(path).parts
-    if not parts or path.startswith(("/", "~")) or ".." in parts or "\0" in path:
+    if not parts or path.startswith(("/", "~", "{")) or ".." in parts or "\0" in path:
         raise ValueError(f"{path!r} is not a path inside the home; write it relative to the home, without `..`")
+    return "/".join(parts)
+
+
+def within(file: str, folder: str) -> bool:
+    return file == folder or file.startswith(folder + "/")
 
 
 class BaseStep(
@@ -56,7 +64,7 @@ class FileStep(BaseStep, frozen=True):
     file: str
 
     def __post_init__(self) -> None:
-        inside_home(self.file)
+        force_setattr(self, "file", inside_home(self.file))
 
 
 # What the person, or the system's scheduler, does.
@@ -136,7 +144,10 @@ class Restart(BaseStep, frozen=True):
 
 
 class Crash(BaseStep, frozen=True):
-    """Kill the system: at rest, or during an act, when it reaches the model or after its `at`-th write."""
+    """Kill the system during an act: when it reaches the model, or after its `at`-th write to the home.
+
+    With no act it is killed at rest or, if `at` is a number, during a new start.
+    """
 
     during: Act | None = None
     at: Literal["model"] | Count = "model"
@@ -165,6 +176,12 @@ class Clock(BaseStep, frozen=True):
 
     at: datetime | None = None
     zone: str | None = None
+
+    def __post_init__(self) -> None:
+        try:
+            ZoneInfo("UTC" if self.zone is None else self.zone)
+        except (KeyError, OSError, ValueError):
+            raise ValueError(f"{self.zone!r} is not a time zone; use a name such as Asia/Seoul") from None
 
 
 # What happens to files.

@@ -1,0 +1,84 @@
+"""Imports an adapter, and reads what it offers from its methods' signatures."""
+
+from __future__ import annotations
+
+import importlib
+import inspect
+import os
+import sys
+import traceback
+from typing import Any
+
+_TOUCHING = {"open", "os.listdir", "os.scandir", "os.mkdir", "sqlite3.connect"}
+
+
+class Loaded:
+    def __init__(self) -> None:
+        self.factory: Any = None
+        self.operations: dict[str, list[str]] = {}
+        self.touched_home = False  # then importing is a part of starting, and cannot be done once for all
+        self.problem: str | None = None
+
+
+def load(plan: dict[str, Any]) -> Loaded:
+    loaded = Loaded()
+    module, _, name = plan["adapter"].partition(":")
+    sys.path[:] = [entry for entry in sys.path if entry]  # not the working folder, which is the home
+    top = os.path.join(plan["here"], module.partition(".")[0])
+    sys.path.insert(0 if os.path.isdir(top) or os.path.exists(top + ".py") else len(sys.path), plan["here"])
+    importing = True
+
+    def notice(event: str, arguments: tuple[Any, ...]) -> None:
+        if importing and (event == "socket.connect" or (event in _TOUCHING and _in_home(arguments[0], plan["home"]))):
+            loaded.touched_home = True
+
+    sys.addaudithook(notice)
+    try:
+        loaded.factory = importlib.import_module(module)
+        for attribute in name.split("."):
+            loaded.factory = getattr(loaded.factory, attribute)
+    except (Exception, SystemExit) as error:
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        place = "" if frame.filename.startswith("<") else f" ({frame.filename}, line {frame.lineno})"
+        loaded.problem = (
+            f"{plan['adapter']} could not be imported: {type(error).__name__}: {error}{place}. "
+            "Keep the module beside the config, and name the Python that has its dependencies in `interpreter`."
+        )
+        return loaded
+    finally:
+        importing = False
+    try:
+        loaded.operations = _operations(loaded.factory, plan["operations"])
+    except TypeError as error:
+        loaded.problem = f"{plan['adapter']}: {error}"
+    return loaded
+
+
+def _in_home(path: object, home: str) -> bool:
+    return isinstance(path, (str, bytes, os.PathLike)) and os.path.abspath(os.fsdecode(path)).startswith(home)
+
+
+def _operations(adapter: Any, known: dict[str, list[str]]) -> dict[str, list[str]]:
+    if not inspect.isclass(adapter):
+        raise TypeError("it is not a class. Name a class that has `start` and `chat` methods.")
+    try:
+        inspect.signature(adapter).bind()
+    except TypeError:
+        raise TypeError("its constructor needs arguments. Take them in `start` instead.") from None
+    operations = {}
+    for name, fields in known.items():
+        method = getattr(adapter, name, None)
+        if name == "hello" or not callable(method):
+            continue
+        allowed = [field for field in fields if field != "id"] + (["deliver"] if name == "chat" else [])
+        parameters = list(inspect.signature(method).parameters.values())
+        if inspect.isfunction(inspect.getattr_static(adapter, name)):
+            del parameters[:1]
+        for parameter in parameters:
+            variable = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+            if parameter.name not in allowed and parameter.default is parameter.empty and not variable:
+                raise TypeError(f"`{name}` takes `{parameter.name}`. Name its parameters from: {', '.join(allowed)}.")
+        operations[name] = [parameter.name for parameter in parameters if parameter.name in allowed]
+    if "chat" in operations and "message" not in operations["chat"]:
+        raise TypeError("`chat` has no `message` parameter. Add it.")
+    return operations

@@ -1,0 +1,108 @@
+"""One instance of the system: started when a step needs it, and stopped or killed when the history says so."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from invariants.drivers.adapter_worker.writes import write_counter
+from invariants.drivers.command import CommandDriver
+from invariants.drivers.driver import Driver
+from invariants.drivers.launcher import Launcher
+from invariants.drivers.process import Ended, ProcessDriver
+from invariants.drivers.python import PythonDriver
+from invariants.errors import Trouble
+from invariants.trace import Outcome
+
+
+class Instance:
+    def __init__(self, launcher: Launcher) -> None:
+        self._launcher = launcher
+        self._commands = CommandDriver(launcher)
+        self._main = _main_driver(launcher) or self._commands
+        self._drivers = {self._main, self._commands}
+        self._killed = False
+        self.running = False
+
+    def capabilities(self) -> frozenset[str]:
+        return frozenset(self._main.capabilities() | self._commands.capabilities())
+
+    def act(self, operation: str, fields: dict[str, Any], crash_after: int | None = None) -> Outcome:
+        """Run one operation, starting the system first if need be. "start" does only that."""
+        driver = self._commands if self._commands.command_for(operation, fields) else self._main
+        # A job's command may speak to the running system; `boot` and `seal` stand alone.
+        needs_start = not self.running and (driver is self._main or operation == "job")
+        try:
+            outcome = self._start(crash_after if operation == "start" else None) if needs_start else Outcome("answered")
+            if outcome.status == "answered" and operation != "start":
+                with self._tripwire(driver, crash_after):
+                    exact = {"crash_after": crash_after} if crash_after and driver.counts_writes else {}
+                    outcome = driver.call(operation, fields | exact)
+        except Trouble as trouble:
+            expected = self._killed or (crash_after and isinstance(trouble, Ended) and trouble.status == -9)
+            outcome = Outcome("killed") if expected else Outcome("failed", str(trouble))
+        if self._killed and outcome.status == "refused":
+            outcome = Outcome("killed", chunks=outcome.chunks)
+        if self._killed or outcome.status in ("killed", "failed"):
+            self.discard()
+        return outcome
+
+    def kill(self) -> None:
+        """Safe from any thread. The act under way, if there is one, ends as `killed`."""
+        self._killed = True
+        for driver in self._drivers:
+            driver.kill()
+
+    def stop(self) -> None:
+        if self.running:
+            self._main.stop()
+        self.discard()
+
+    def discard(self) -> None:
+        for driver in self._drivers:
+            driver.discard()
+        self.running = self._killed = False
+
+    def reset(self) -> None:
+        self._main.reset()
+
+    def close(self) -> None:
+        for driver in self._drivers:
+            driver.close()
+
+    def _start(self, crash_after: int | None) -> Outcome:
+        with self._tripwire(self._main, crash_after):
+            outcome = self._main.start(crash_after)
+        self.running = outcome.status == "answered"
+        return outcome
+
+    @contextmanager
+    def _tripwire(self, driver: Driver, writes: int | None) -> Iterator[None]:
+        """Watch the home from outside, for a system that cannot count its own writes."""
+        if writes is None or driver.counts_writes:
+            yield
+            return
+        count, done = write_counter(str(self._launcher.home)), threading.Event()
+
+        def watch() -> None:
+            while not done.wait(0.0001):
+                if count() >= writes:
+                    return self.kill()
+            return None
+
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            done.set()
+            watcher.join()
+
+
+def _main_driver(launcher: Launcher) -> Driver | None:
+    kind = launcher.config.system.driver
+    if kind == "service":
+        from invariants.drivers.service import ServiceDriver  # http.client is slow to import
+
+        return ServiceDriver(launcher)
+    return PythonDriver(launcher) if kind == "python" else ProcessDriver(launcher) if kind == "process" else None

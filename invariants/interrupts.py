@@ -1,0 +1,22 @@
+"""Lets setting up and cleaning up finish, whenever Ctrl-C or SIGTERM comes."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Put off the signal until the block has ended."""
+    pending: list[int] = []
+    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    interruptible = threading.current_thread() is threading.main_thread()
+    earlier = {n: signal.signal(n, lambda number, _: pending.append(number)) for n in numbers if interruptible}
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+        if pending:
+            signal.raise_signal(pending[0])

@@ -1,0 +1,83 @@
+"""All that the harness owns: a folder, the clock, the model server and the system's processes."""
+
+import tempfile
+from collections.abc import Iterable
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from invariants.config import Config
+from invariants.drivers.instance import Instance
+from invariants.drivers.launcher import Launcher, sweep
+from invariants.errors import Trouble
+from invariants.interrupts import uninterrupted
+from invariants.steps import Step
+from invariants.system import System
+from invariants.trace import Trace
+from invariants.world.clock import FIRST_MOMENT
+from invariants.world.home import Home, remove
+from invariants.world.life import Life
+from invariants.world.models import ModelServer
+from invariants.world.scrubbing import Scrubber
+
+_TEMPLATE_PLACEHOLDERS = ("here", "home", "model_url", "explicit_url")
+
+
+class World:
+    """Runs one history after another. Leaving it ends every process and removes every folder that it made."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.greeting_trouble: str | None = None  # why the system could not say what it offers
+
+    def __enter__(self) -> Self:
+        config, settings = self.config, self.config.system
+        with ExitStack() as stack:
+            with uninterrupted():
+                self.root = Path(tempfile.mkdtemp(prefix="invariants-")).resolve()
+                stack.callback(remove, self.root)
+            scratch = self.root / "tmp"
+            scratch.mkdir()
+            explicit = config.explicit.model if config.explicit else None
+            self.server = stack.enter_context(
+                ModelServer(models=settings.models, explicit=explicit, hang=settings.hang)
+            )
+            urls = (self.server.url, self.server.explicit_url)
+            self.launcher = Launcher(config, self.root / "home", scratch, *urls, FIRST_MOMENT)
+            stack.callback(sweep, self.root)
+            stack.callback(self.launcher.confinement.close)
+            self.home = Home(self.root, self.launcher.confinement.can_read)
+            values = {name: self.launcher.values()[name] for name in _TEMPLATE_PLACEHOLDERS}
+            if settings.template:
+                self.home.use_template(config.here / settings.template, values)
+            incidental = {values[name]: f"{{{name}}}" for name in _TEMPLATE_PLACEHOLDERS[1:]}
+            self.scrubber = Scrubber(settings, incidental | {str(self.root): "{home}/.."})
+            self.instance, self.twin = Instance(self.launcher), Instance(self.launcher)
+            stack.callback(self.instance.close)
+            stack.callback(self.twin.close)
+            self._cleanup = stack.pop_all()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with uninterrupted():
+            self._cleanup.close()
+
+    @cached_property
+    def system(self) -> System:
+        """Asks the system what it offers, in a healthy home. One that cannot say is taken to offer chat alone."""
+        Life(self, System(self.config, frozenset()))
+        try:
+            self.launcher.offered = self.instance.capabilities()
+        except Trouble as trouble:
+            self.greeting_trouble = self.scrubber.text(str(trouble))
+            self.launcher.offered = frozenset({"chat"})
+        return System(self.config, self.launcher.offered)
+
+    def run(self, steps: Iterable[Step]) -> Trace:
+        system = self.system
+        if self.greeting_trouble:
+            return Trace(system, trouble=self.greeting_trouble)
+        life = Life(self, system)
+        life.play(steps)
+        return life.end()
