@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.save_baseline and not arguments.overwrite:
         require_unused(arguments.save_baseline)
-    folder = OutFolder(arguments.out, keep=arguments.baseline)
+    folder = OutFolder(arguments.out, keep=lambda name: arguments.out / name == arguments.baseline)
     probe = load(arguments.config)
     baseline = read_baseline(arguments.baseline) if arguments.baseline else None
     if baseline and (baseline.question, baseline.name) != (probe.settings.question, probe.settings.name):

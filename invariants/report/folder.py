@@ -1,6 +1,7 @@
 """The `--out` folder: holds one run's files, and never loses a file that no run wrote."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from invariants.errors import UsageError
@@ -11,8 +12,8 @@ LEDGER = ".invariants-written"
 class OutFolder:
     """Opening one removes the earlier run's files, so a run that dies leaves no verdicts that look like its own."""
 
-    def __init__(self, path: Path, keep: Path | None = None) -> None:
-        """`keep` is an input of this run, such as the history being replayed."""
+    def __init__(self, path: Path, keep: Callable[[str], bool] = lambda name: False) -> None:
+        """`keep` tells by their names which files are inputs, such as histories to replay."""
         self.path = path
         self._ledger = path / LEDGER
         try:
@@ -21,7 +22,7 @@ class OutFolder:
             kept = []
             for name in self._ledger.read_text(encoding="utf-8").splitlines():
                 file = path / name
-                if keep and file.resolve() == keep.resolve():
+                if keep(name):
                     kept.append(name + "\n")
                 elif name == file.name and file.is_file():
                     file.unlink()

@@ -1,0 +1,55 @@
+"""The violations that a team has accepted for now, each with its reason and a history that shows it."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from invariants.config import Config
+from invariants.engine.tally import Key
+from invariants.history import History, check_limits
+from invariants.inputs import Table, read_json
+
+FORMAT = 1
+
+
+class Accepted(Table, frozen=True):
+    clause: str
+    kind: str
+    subject: str
+    path: str
+    reason: Annotated[str, msgspec.Meta(pattern=r"\S")]
+    steps: History
+
+    @property
+    def key(self) -> Key:
+        return Key(self.clause, self.kind, self.subject, self.path)
+
+
+class _AcceptedFile(Table, frozen=True):
+    format: int
+    accepted: tuple[Accepted, ...]
+
+
+def accepted_path(config: Config) -> Path:
+    return config.here / config.check.accepted
+
+
+def load_accepted(config: Config) -> tuple[Accepted, ...]:
+    path = accepted_path(config)
+    entries = read_json(path, _AcceptedFile, FORMAT).accepted if path.exists() else ()
+    for number, entry in enumerate(entries):
+        check_limits(entry.steps, path)
+        config.select([entry.clause], f"{path}: accepted[{number}].clause")
+    return entries
+
+
+def save_accepted(config: Config, entries: Iterable[Accepted]) -> None:
+    ordered = sorted(entries, key=lambda entry: entry.key)
+    lines = b",\n".join(b"  " + msgspec.json.format(msgspec.json.encode(entry), indent=0) for entry in ordered)
+    path = accepted_path(config)
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_bytes(b'{"format": %d, "accepted": [\n%b\n]}\n' % (FORMAT, lines))
+    os.replace(partial, path)

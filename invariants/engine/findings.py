@@ -1,0 +1,107 @@
+"""Groups violations by cause, and gives each cause its shortest counterexample."""
+
+import time
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from itertools import zip_longest
+
+import msgspec
+from msgspec import Struct
+
+from invariants.engine.judge import assertions_of, key_of
+from invariants.engine.shrink import shrink
+from invariants.engine.story import Moment, tell
+from invariants.engine.tally import Key, Tally, Violation
+from invariants.history import History
+from invariants.spec import Assertion
+from invariants.trace import Trace
+from invariants.world.world import World
+
+SHRINK_SECONDS = 60.0  # for all of a run's counterexamples
+_SECONDS_EACH = 15.0
+_TRIES = 3
+
+
+class Counterexample(Struct):
+    key: Key
+    rank: tuple[int, int, str]
+    case: str
+    message: str
+    steps: History
+    story: list[Moment]
+    minimal: bool = False  # each step is needed; false when the effort ran out first
+    intermittent: bool = False
+
+
+class _OutOfTime(Exception):
+    pass
+
+
+def causes(violations: Iterable[Violation]) -> list[list[Violation]]:
+    """Violations of one clause and kind are one cause. The cheapest to show comes first in each."""
+    groups: dict[tuple[str, str], list[Violation]] = {}
+    for violation in sorted(violations, key=lambda violation: (violation.rank, violation.key)):
+        groups.setdefault((violation.key.clause, violation.key.kind), []).append(violation)
+    return list(groups.values())
+
+
+def counterexamples(
+    world: World, tally: Tally, accepted: Collection[Key] = (), seconds: float = SHRINK_SECONDS
+) -> list[Counterexample]:
+    by_clause: dict[str, list[Violation]] = {}
+    for cause in causes(violation for violation in tally.violations.values() if violation.key not in accepted):
+        by_clause.setdefault(cause[0].key.clause, []).append(cause[0])
+    # Every clause's first cause gets its share of the time before any clause's second.
+    in_turn = [violation for layer in zip_longest(*by_clause.values()) for violation in layer if violation]
+    end = time.monotonic() + seconds
+    return [counterexample(world, violation, min(_SECONDS_EACH, end - time.monotonic())) for violation in in_turn]
+
+
+def counterexample(world: World, violation: Violation, seconds: float = _SECONDS_EACH) -> Counterexample:
+    found = unshrunk(violation)
+    if seconds <= 0:
+        return found
+    end = time.monotonic() + seconds
+    tried: dict[bytes, bool] = {}
+
+    def reproduces(steps: History) -> bool:
+        trace = world.run(steps)
+        if broken := breach(trace, violation.key):
+            found.steps, found.message, found.story = steps, broken.message, tell(steps, trace, broken)
+        return broken is not None
+
+    def still_fails(steps: History) -> bool:
+        if (history := msgspec.json.encode(steps)) not in tried:
+            if time.monotonic() > end:
+                raise _OutOfTime
+            tried[history] = reproduces(steps)
+        return tried[history]
+
+    if not reproduces(violation.steps):
+        found.intermittent = True
+        any(time.monotonic() < end and reproduces(violation.steps) for _ in range(_TRIES))
+        return found
+    with suppress(_OutOfTime):
+        shrink(violation.steps, still_fails)
+        found.minimal = True
+        if found.steps != violation.steps and not reproduces(found.steps):
+            found.intermittent, found.minimal = True, False
+    return found
+
+
+def unshrunk(violation: Violation, trace: Trace | None = None) -> Counterexample:
+    """The case as it ran. With its trace, the story also tells what came of each step."""
+    broken = breach(trace, violation.key) if trace else None
+    story = tell(violation.steps, trace, broken)
+    if not broken:
+        story[-1].violation = violation.message
+    return Counterexample(violation.key, violation.rank, violation.case, violation.message, violation.steps, story)
+
+
+def breach(trace: Trace, key: Key) -> Assertion | None:
+    clause = trace.system.config.invariants[key.clause.partition(".")[0]].clauses[key.clause]
+    with suppress(Exception):  # the tally already reports a clause that raises
+        for assertion in assertions_of(clause, trace):
+            if not assertion.holds and key_of(clause, assertion) == key:
+                return assertion
+    return None

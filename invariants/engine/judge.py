@@ -1,0 +1,64 @@
+"""Has every clause read one trace."""
+
+from collections.abc import Iterator, Sequence
+
+from invariants.engine.case import CONTROL, Case
+from invariants.engine.tally import Key, Tally, Violation
+from invariants.history import acts, length
+from invariants.spec import Assertion, Clause
+from invariants.steps import Job
+from invariants.trace import Trace
+
+
+def assertions_of(clause: Clause, trace: Trace) -> Iterator[Assertion]:
+    return iter(clause.judge(trace, trace.system.config.claims[clause.invariant]))
+
+
+def key_of(clause: Clause, assertion: Assertion) -> Key:
+    return Key(clause.id, assertion.kind, assertion.subject, assertion.path)
+
+
+def judge(case: Case, trace: Trace, clauses: Sequence[Clause]) -> Tally:
+    tally = Tally(cases=1, notes=trace.notes)
+    for clause in clauses:
+        try:
+            _read(clause, case, trace, tally)
+        except Exception as error:  # a user's clause with a bug must not end the run, nor pass
+            tally.add_trouble(case.name, (clause.id,), f"the clause raised {type(error).__name__}: {error}")
+    if trace.trouble:
+        tally.add_trouble(case.name, case.clauses, trace.trouble)
+    for event, job in trace.of(Job):
+        if event.undisturbed:
+            tally.jobs_run.add(job.name)
+        if event.prompts:
+            tally.jobs_calling.add(job.name)
+    if case == CONTROL:
+        tally.control = control_failure(trace)
+    return tally
+
+
+def control_failure(trace: Trace) -> str:
+    if trace.trouble:
+        return trace.trouble
+    turn = trace.events[0]
+    if turn.refused:
+        return f"a healthy turn was refused: {turn.text[-1500:] or '(it said nothing)'}"
+    if not turn.prompts:
+        return "a healthy turn sent nothing to the model server. Point the system's base URL at {model_url}"
+    return ""
+
+
+def _read(clause: Clause, case: Case, trace: Trace, tally: Tally) -> None:
+    count, paths, seen = 0, set(), set()
+    for assertion in assertions_of(clause, trace):
+        count += 1
+        paths.add(assertion.path)
+        if not assertion.holds and (key := key_of(clause, assertion)) not in seen:
+            seen.add(key)
+            # What came after the violation is not needed to show it.
+            steps = case.steps[: trace.events[assertion.event].position + 1]
+            rank = (acts(steps), length(steps), case.name)
+            tally.violations[str(key)] = Violation(key, assertion.message, case.name, steps, rank)
+    if count:
+        counts = tally.of(clause.id)
+        counts.assertions, counts.cases, counts.paths = count, 1, paths

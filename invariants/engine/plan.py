@@ -1,0 +1,126 @@
+"""Decides which clauses judge a system, and which cases run in which order."""
+
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+
+import msgspec
+from msgspec import Struct
+
+from invariants.config import Config
+from invariants.engine.accepted import load_accepted
+from invariants.engine.case import CONTROL, Case
+from invariants.engine.tally import Key
+from invariants.errors import UsageError
+from invariants.history import load_history
+from invariants.spec import Clause, Family
+from invariants.system import System
+
+
+class ScopedClause(Struct):
+    id: str
+    promise: str
+    claimed: bool
+    lacks: list[str]  # empty if it applies
+    required: bool
+    covers_jobs: bool
+    paths: tuple[str, ...]
+
+
+class Scope(Struct):
+    """All that turning a tally into verdicts needs, as plain data, so that it can be done away from the system."""
+
+    config: str  # the option that names the config on a command line; empty for the default
+    clauses: list[ScopedClause]
+    model_jobs: list[str]
+    accepted: list[tuple[Key, str]]
+
+
+def selection(config: Config, only: Sequence[str]) -> list[Clause]:
+    if not config.claims:
+        raise UsageError(f"{config.path}: no invariant is claimed. Add a table such as [identity].")
+    clauses = config.select(list(only) or list(config.invariants), "--only")
+    for name in only:
+        if (table := name.partition(".")[0]) not in config.claims:
+            raise UsageError(f"--only {name}: {config.path} does not claim it. Add the table [{table}].")
+    return clauses
+
+
+class Plan:
+    def __init__(self, system: System, only: Sequence[str] = ()) -> None:
+        self.system, self.config = system, system.config
+        self.selected = selection(self.config, only)
+        self.clauses = [clause for clause in self.selected if not self._lacks(clause)]
+        self.clause_ids = tuple(clause.id for clause in self.clauses)
+        self.accepted = [entry for entry in load_accepted(self.config) if entry.clause in self.clause_ids]
+        self.left_out: dict[str, str] = {}
+
+    def scope(self, config_option: str = "") -> Scope:
+        required = self.config.select(self.config.check.require, "check.require")
+        clauses = [
+            ScopedClause(
+                clause.id,
+                clause.promise,
+                clause.invariant in self.config.claims,
+                self._lacks(clause),
+                clause in required,
+                clause.covers_jobs,
+                clause.paths,
+            )
+            for clause in self.selected
+        ]
+        accepted = [(entry.key, entry.reason) for entry in self.accepted]
+        return Scope(config_option, clauses, self.system.model_jobs, accepted)
+
+    def enumerated(self) -> list[Case]:
+        """Saved histories, then one case from each family in turn, so that every clause is exercised early."""
+        families = [list(self._cases_of(family)) for family in self._families()]
+        in_turn = [case for layer in zip_longest(*families) for case in layer if case]
+        cases: dict[bytes, Case] = {msgspec.json.encode(CONTROL.steps): CONTROL}
+        for case in (*self._stored(), *in_turn):
+            same = cases.setdefault(history := msgspec.json.encode(case.steps), case)
+            if same not in (case, CONTROL):
+                cases[history] = Case(same.name, same.steps, tuple(dict.fromkeys(same.clauses + case.clauses)))
+        return list(cases.values())[1:]
+
+    def generated(self, seed: int, endless: bool = False) -> Iterator[Case]:
+        if self.clauses and self.config.check.search != 0:
+            from invariants.engine.search import search  # Hypothesis is slow to import
+
+            yield from search(self, seed, endless)
+
+    def runnable(self, case: Case) -> bool:
+        """A case that was written for another system, or another build, is left out and listed if it cannot run."""
+        why = self.system.cannot_run(case.steps)
+        if not why and self.system.too_long(case.steps):
+            why = "its message is too long for an argument (without {message}, it goes to standard input)"
+        if why:
+            self.left_out[case.name] = why
+        return not why
+
+    def _lacks(self, clause: Clause) -> list[str]:
+        if clause.invariant not in self.config.claims:
+            return [f"the table [{clause.invariant}]"]
+        return self.system.lacks(clause.needs)
+
+    def _families(self) -> list[Family]:
+        """First those that bring in a clause of their own."""
+        first, later, covered = [], [], set()  # type: list[Family], list[Family], set[str]
+        for name in self.config.claims:
+            for family in self.config.invariants[name].families:
+                if wanted := set(family.clauses).intersection(self.clause_ids):
+                    (later if wanted <= covered else first).append(family)
+                    covered |= wanted
+        return first + later
+
+    def _cases_of(self, family: Family) -> Iterator[Case]:
+        clauses = tuple(clause for clause in family.clauses if clause in self.clause_ids)
+        for name, steps in family.cases(self.system, self.config.claims[family.name.partition("/")[0]]):
+            case = Case(f"{family.name}: {name}", self.system.fitted(steps), clauses)
+            if not self.system.cannot_run(case.steps) and self.runnable(case):
+                yield case
+
+    def _stored(self) -> Iterator[Case]:
+        saved = sorted((self.config.here / self.config.check.histories).glob("[!.]*.json"))
+        cases = [Case(f"saved: {file.stem}", load_history(file), self.clause_ids) for file in saved]
+        cases += [Case(f"accepted: {entry.key}", entry.steps, (entry.clause,)) for entry in self.accepted]
+        return filter(self.runnable, cases)

@@ -1,0 +1,165 @@
+"""Tells a history, and what came of it, in words."""
+
+from msgspec import Struct
+
+from invariants import steps as s
+from invariants.history import History
+from invariants.marks import MARK
+from invariants.report.text import shorten
+from invariants.spec import Assertion
+from invariants.system import options_of
+from invariants.trace import Event, Trace
+from invariants.wire import Request
+
+_MOST_REQUESTS, _MOST_MESSAGES, _EXCERPT = 4, 6, 700
+
+_FILE_FAULTS: dict[s.FileFault, str] = {
+    "missing": "remove {}",
+    "empty": "empty {}",
+    "blank": "leave only white space in {}",
+    "undecodable": "put one cp1252 quote in {}",
+    "utf16": "save {} as UTF-16",
+    "unreadable": "make {} unreadable",
+    "folder": "put a folder in place of {}",
+    "dangling": "make {} a dangling link",
+    "cut": "cut {} in half",
+    "altered": "change one character of {}",
+    "scaffold": "leave only a heading and a comment in {}",
+    "corrupt": "fill {} with garbage",
+    "unmounted": "unmount {}, leaving an empty folder",
+    "evicted": "evict {} to the cloud, leaving a stub",
+}
+
+
+class Sent(Struct, omit_defaults=True):
+    """One request, short enough for a report."""
+
+    model: str
+    characters: int
+    messages: list[tuple[str, str]]  # role and excerpt
+    fault: str | None = None
+
+
+class Moment(Struct, omit_defaults=True):
+    """One step as written. For a repeat, what came of its last act, or of the one that broke the clause."""
+
+    step: str
+    result: str = ""
+    sent: list[Sent] = []
+    violation: str = ""
+    evidence: str = ""  # the missing or leaked text
+
+
+def tell(steps: History, trace: Trace | None = None, broken: Assertion | None = None) -> list[Moment]:
+    moments = [Moment(describe(step)) for step in steps]
+    events = trace.events if trace else []
+    telling = {event.position: event for event in events if event.outcome or event.requests or not event.effect}
+    if broken:
+        event = events[broken.event]
+        telling[event.position] = event
+        moments[event.position].violation = shorten(broken.message, 400)
+        moments[event.position].evidence = broken.evidence[:300]
+    for position, moment in enumerate(moments):
+        if position not in telling:
+            continue
+        event = telling[position]
+        moment.result = _result(event)
+        requests = [request for request in event.requests if request.kind != "listing"]
+        moment.sent = [_sent(request, moment.evidence) for request in requests[-_MOST_REQUESTS:]]
+    return moments
+
+
+def describe(step: s.Step) -> str:
+    match step:
+        case s.Chat():
+            options = [f"in {step.conversation}"] * (step.conversation != s.Chat().conversation)
+            options += [_option(name, getattr(step, name)) for name in options_of(step)]
+            return f"chat {_quote(step.message)}" + (f" ({', '.join(options)})" if options else "")
+        case s.Job():
+            return f"run the job {step.name}"
+        case s.Boot():
+            return f"boot {step.agent}"
+        case s.Direct():
+            parts = [str(message.get("role")) for message in step.messages]
+            parts += ["tools"] * step.tools + ["thinking"] * step.thinking
+            return f"call the model adapter with {', '.join(parts)}"
+        case s.Seal():
+            return "seal the documents"
+        case s.Work():
+            return "make a work"
+        case s.Remember():
+            return f"remember {step.file} as {_quote(step.text)}"
+        case s.Recall():
+            return f"recall {_quote(step.query)}"
+        case s.Install():
+            return f"install afresh with seed {step.seed}" + f", hash seed {step.hash_seed}" * bool(step.hash_seed)
+        case s.Restart():
+            changes = [_option(name, getattr(step, name)) for name in step.__struct_fields__ if getattr(step, name)]
+            return "restart" + (f" ({', '.join(changes)})" if changes else "")
+        case s.Crash():
+            when = "when it reaches the model" if step.at == "model" else f"after write {step.at}"
+            if step.during:
+                return f"{describe(step.during)}, killed {when}"
+            return "kill it" if step.at == "model" else f"start it, killed {when}"
+        case s.Together():
+            return f"at once: {describe(step.first)}, and {describe(step.second)}"
+        case s.Wait():
+            amounts = {unit: getattr(step, unit) for unit in step.__struct_fields__}
+            span = " and ".join(f"{abs(n)} {unit[:-1] if abs(n) == 1 else unit}" for unit, n in amounts.items() if n)
+            return f"set the clock back {span}" if min(amounts.values()) < 0 else f"let {span or 'no time'} pass"
+        case s.Clock():
+            changes = [f"move to {step.zone}"] * bool(step.zone) + [f"set the clock to {step.at}"] * bool(step.at)
+            return " and ".join(changes)
+        case s.Break():
+            return _FILE_FAULTS[step.how].format(step.file)
+        case s.Mend():
+            return f"mend {step.file}"
+        case s.Edit():
+            return f"save new text in {step.file}" + f" ({step.style})" * (step.style != "plain")
+        case s.Write():
+            return f"the user saves {step.file}" + " by replacement" * step.replace
+        case s.Delete():
+            return f"the user deletes {step.file}"
+        case s.Fail():
+            model = step.model or ("the first model asked" if step.first else "every ordinary model")
+            return f"make {model} fail ({step.how}{f', {step.times} x' if step.times else ''})"
+        case s.Heal():
+            return "heal the models"
+        case s.Script():
+            reply = _quote("|".join(step.chunks)) + "".join(f" and call {call.name}" for call in step.tool_calls)
+            return f"have {step.model or 'the model'} reply {reply}" + (f" to {_quote(step.when)}" if step.when else "")
+        case s.Listing():
+            return f"list only {', '.join(step.models) or 'nothing'}"
+        case s.Look():
+            return f"look at {', '.join(step.views)}"
+        case s.Repeat():
+            return f"{step.times} times: {'; '.join(map(describe, step.steps))}"
+
+
+def _option(name: str, value: object) -> str:
+    return name if value is True else f"{name.replace('_', ' ')} {shorten(str(value), 30)}"
+
+
+def _quote(text: str) -> str:
+    words = MARK.sub("", text[:400].replace("{mark}", ""))
+    return f'"{shorten(words, 48)}"' + f" [{len(text):,} characters]" * (len(text) > 400)
+
+
+def _result(event: Event) -> str:
+    if event.outcome is None:
+        return "" if event.effect else "no effect"
+    return event.outcome.status + (f": {shorten(event.text[-2000:], 300)}" if event.text.strip() else "")
+
+
+def _sent(request: Request, evidence: str) -> Sent:
+    messages = request.messages
+    telling = [n for n, message in enumerate(messages) if evidence and evidence in message.text][:1]
+    shown = sorted({0, *telling, *range(len(messages))[2 - _MOST_MESSAGES :]}) if messages else []
+    excerpts: list[tuple[str, str]] = [(messages[n].role, _excerpt(messages[n].text, evidence)) for n in shown]
+    size = sum(len(message.text) for message in messages)
+    return Sent(request.model or request.endpoint, size, excerpts, request.fault)
+
+
+def _excerpt(text: str, evidence: str) -> str:
+    start = max(text.find(evidence) - _EXCERPT // 2, 0) if evidence and len(text) > _EXCERPT else 0
+    return "…" * bool(start) + text[start : start + _EXCERPT] + "…" * (start + _EXCERPT < len(text))

@@ -1,0 +1,81 @@
+"""What cases found, added up. Tallies merge in any order to the same sum, across workers and shards alike."""
+
+from msgspec import Struct, field
+
+from invariants.history import History
+
+
+class Key(Struct, frozen=True, order=True):
+    """What makes two violations the same one."""
+
+    clause: str
+    kind: str
+    subject: str
+    path: str
+
+    def __str__(self) -> str:
+        return " | ".join((self.clause, self.kind, self.subject, self.path))
+
+
+class Violation(Struct):
+    """One key, with the shortest case that showed it."""
+
+    key: Key
+    message: str
+    case: str
+    steps: History
+    rank: tuple[int, int, str]  # lowest for the case that is cheapest to shrink
+    cases: int = 1
+
+
+class ClauseTally(Struct, omit_defaults=True):
+    assertions: int = 0
+    cases: int = 0  # in which it made an assertion
+    paths: set[str] = field(default_factory=set)
+    troubled: int = 0
+    trouble: str = ""  # that of the first troubled case, by name
+
+
+class Tally(Struct, omit_defaults=True):
+    cases: int = 0
+    clauses: dict[str, ClauseTally] = field(default_factory=dict)
+    violations: dict[str, Violation] = field(default_factory=dict)  # by their key, as text
+    jobs_run: set[str] = field(default_factory=set)
+    jobs_calling: set[str] = field(default_factory=set)
+    notes: set[str] = field(default_factory=set)
+    left_out: dict[str, str] = field(default_factory=dict)  # case: why
+    control: str = ""  # why the healthy control failed, if it did
+
+    def add(self, other: "Tally") -> None:
+        self.cases += other.cases
+        for clause, theirs in other.clauses.items():
+            ours = self.of(clause)
+            ours.assertions += theirs.assertions
+            ours.cases += theirs.cases
+            ours.paths |= theirs.paths
+            ours.troubled += theirs.troubled
+            ours.trouble = min(filter(None, (ours.trouble, theirs.trouble)), default="")
+        for key, new in other.violations.items():
+            old = self.violations.get(key)
+            best = old if old and old.rank <= new.rank else new
+            cases = new.cases + (old.cases if old else 0)
+            self.violations[key] = Violation(best.key, best.message, best.case, best.steps, best.rank, cases)
+        self.jobs_run |= other.jobs_run
+        self.jobs_calling |= other.jobs_calling
+        self.notes |= other.notes
+        self.left_out |= other.left_out
+        self.control = self.control or other.control
+
+    def of(self, clause: str) -> ClauseTally:
+        if clause not in self.clauses:
+            self.clauses[clause] = ClauseTally()
+        return self.clauses[clause]
+
+    def add_trouble(self, case: str, clauses: tuple[str, ...], trouble: str) -> None:
+        for clause in clauses:
+            self.of(clause).troubled += 1
+            self.of(clause).trouble = f"{case}: {trouble}"
+
+    @property
+    def trouble(self) -> str:
+        return next((clause.trouble for clause in self.clauses.values() if clause.trouble), "")

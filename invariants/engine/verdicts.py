@@ -1,0 +1,164 @@
+"""Turns what a run found into a verdict for each clause, and an exit status."""
+
+import re
+from typing import Literal
+
+from msgspec import Struct
+
+from invariants.engine.findings import Counterexample, causes, unshrunk
+from invariants.engine.plan import Scope, ScopedClause
+from invariants.engine.story import Moment
+from invariants.engine.tally import ClauseTally, Key, Tally, Violation
+from invariants.history import History
+
+FORMAT = 1
+
+Verdict = Literal["held", "violated", "inconclusive", "not_applicable", "accepted"]
+
+
+class Run(Struct):
+    """All that a run found, before any verdict. Shards are saved in this form."""
+
+    scope: Scope
+    tally: Tally
+    counterexamples: list[Counterexample]
+
+
+class Finding(Struct):
+    """One cause: the violations of one clause and kind."""
+
+    kind: str
+    message: str
+    keys: list[Key]
+    cases: int
+    case: str
+    counterexample: str  # a history file, relative to the report
+    steps: History
+    story: list[Moment]
+    minimal: bool
+    intermittent: bool
+
+
+class ClauseResult(Struct):
+    id: str
+    verdict: Verdict
+    assertions: int
+    counterexample: str | None
+    promise: str
+    claimed: bool
+    cases: int
+    cause: str  # why it is inconclusive or does not apply; beside a violation, what else kept it from being judged
+    unreached: list[str]
+    findings: list[Finding]
+    accepted: list[tuple[Key, str]]  # with the reason
+
+
+class Report(Struct):
+    format: int
+    command: str
+    status: int  # the exit status
+    config: str  # the option that names the config on a command line; empty for the default
+    cases: int
+    clauses: list[ClauseResult]
+    problems: list[str]  # what keeps the run from being green, besides its clauses
+    notes: list[str]
+    left_out: dict[str, str]
+
+
+def conclude(run: Run, command: str = "check") -> Report:
+    clauses = [_result(clause, run) for clause in run.scope.clauses]
+    problems = _problems(run, clauses)
+    verdicts = {clause.verdict for clause in clauses}
+    status = 1 if "violated" in verdicts else 3 if "inconclusive" in verdicts or problems else 0
+    tally = run.tally
+    left_out = dict(sorted(tally.left_out.items()))
+    return Report(
+        FORMAT, command, status, run.scope.config, tally.cases, clauses, problems, sorted(tally.notes), left_out
+    )
+
+
+def _result(clause: ScopedClause, run: Run) -> ClauseResult:
+    counts = run.tally.clauses.get(clause.id, ClauseTally())
+    listed = {key: reason for key, reason in run.scope.accepted if key.clause == clause.id}
+    violations = [violation for violation in run.tally.violations.values() if violation.key.clause == clause.id]
+    found = {violation.key for violation in violations}
+    new = causes(violation for violation in violations if violation.key not in listed)
+    findings = [_finding(cause, number, run.counterexamples) for number, cause in enumerate(new)]
+    cause = _doubt(clause, counts, run, sorted(listed.keys() - found))
+    verdict: Verdict = "violated" if findings else "inconclusive" if cause else "accepted" if found else "held"
+    if clause.lacks and not cause:
+        verdict, cause = "not_applicable", f"it needs {' and '.join(clause.lacks)}"
+    jobs = [f"job {job}" for job in run.scope.model_jobs if clause.covers_jobs and job not in run.tally.jobs_calling]
+    return ClauseResult(
+        clause.id,
+        verdict,
+        counts.assertions,
+        findings[0].counterexample if findings else None,
+        clause.promise,
+        clause.claimed,
+        counts.cases,
+        cause,
+        [] if clause.lacks else [path for path in clause.paths if not _reached(path, counts)] + jobs,
+        findings,
+        [(key, reason) for key, reason in listed.items() if key in found],
+    )
+
+
+def _reached(path: str, counts: ClauseTally) -> bool:
+    return any(path in taken.split(", ") for taken in counts.paths)
+
+
+def _doubt(clause: ScopedClause, counts: ClauseTally, run: Run, stale: list[Key]) -> str:
+    """Why the clause cannot be said to hold, whatever its assertions."""
+    tally = run.tally
+    if clause.lacks:
+        return f"check.require pins it, but it needs {' and '.join(clause.lacks)}" if clause.required else ""
+    if tally.control:
+        return f"the healthy control failed: {tally.control}"
+    if counts.troubled:
+        return f"{counts.troubled} of its cases could not be judged. The first: {counts.trouble}"
+    silent = sorted((tally.jobs_run - tally.jobs_calling).intersection(run.scope.model_jobs))
+    if clause.covers_jobs and silent:
+        return (
+            f"the job `{silent[0]}` never called the model. "
+            "Give it `prepare` steps, or say that it needs none with `calls_model = false`"
+        )
+    if not counts.assertions:
+        return "it made no assertion: no case that ran gave it anything to look at"
+    if stale:
+        return f"an accepted violation no longer reproduces ({stale[0]}). Drop it with `invariants accept --prune`"
+    return ""
+
+
+def _finding(cause: list[Violation], number: int, shrunk: list[Counterexample]) -> Finding:
+    first = cause[0]
+    same = (example for example in shrunk if (example.key, example.rank) == (first.key, first.rank))
+    example = next(same, None) or unshrunk(first)
+    suffix = f".{number + 1}-{re.sub(r'[^a-z0-9]+', '-', first.key.kind.lower())[:40]}" if number else ""
+    return Finding(
+        first.key.kind,
+        example.message,
+        sorted(violation.key for violation in cause),
+        sum(violation.cases for violation in cause),
+        example.case,
+        f"{first.key.clause}{suffix}.json",
+        example.steps,
+        example.story,
+        example.minimal,
+        example.intermittent,
+    )
+
+
+def _problems(run: Run, clauses: list[ClauseResult]) -> list[str]:
+    claimed: dict[str, list[ClauseResult]] = {}
+    for clause in clauses:
+        if clause.claimed:
+            claimed.setdefault(clause.id.partition(".")[0], []).append(clause)
+    problems = [
+        f"[{name}] is claimed, but none of its selected clauses applies: {own[0].id}: {own[0].cause}"
+        for name, own in claimed.items()
+        if all(clause.verdict == "not_applicable" for clause in own)
+    ]
+    if run.tally.control and not any(clause.verdict == "inconclusive" for clause in clauses):
+        problems.append(f"the healthy control failed: {run.tally.control}")
+    return problems if clauses or problems else ["no clause found anything to look at"]
