@@ -1,0 +1,91 @@
+"""Runs one variant on the same engine as any check."""
+
+from collections.abc import Iterable
+from itertools import chain
+
+from msgspec import Struct
+
+from invariants.config import Config
+from invariants.engine.case import CONTROL, Case
+from invariants.engine.check import Bench, run_cases
+from invariants.engine.findings import Counterexample, causes, counterexample
+from invariants.engine.plan import Plan
+from invariants.engine.story import Moment
+from invariants.engine.tally import Tally
+from invariants.engine.verdicts import Run, conclude
+from invariants.falsify.catalogue import Variant
+from invariants.history import History
+
+
+class SaboteurResult(Struct):
+    name: str
+    clause: str
+    caught: bool
+    story: str
+    deep: bool = False
+    cases: int = 0  # run until it was caught
+    violated: list[str] = []  # its row of the matrix: every clause that those cases showed violated
+    message: str = ""  # what the clause saw, or what went wrong
+    steps: History = ()
+    counterexample: list[Moment] = []
+
+
+class HonestResult(Struct):
+    name: str
+    accused: bool
+    story: str
+    cases: int = 0
+    clauses: list[str] = []  # those that were violated, or were left inconclusive
+    message: str = ""
+    counterexample: list[Moment] = []
+
+
+def try_variant(base: Config, variant: Variant, seed: int = 0) -> SaboteurResult | HonestResult:
+    with Bench(variant.config(base)) as bench:
+        return (
+            _try_saboteur(bench, variant, variant.clause, seed) if variant.clause else _try_honest(bench, variant, seed)
+        )
+
+
+def hunt(bench: Bench, clause: str, cases: Iterable[Case]) -> tuple[Tally, Counterexample | None]:
+    """Run cases until this clause is violated. Only that counts: a crash, or another clause, does not."""
+    tally = Tally()
+    for case in cases:
+        tally.add(found := bench.run(case))
+        if own := causes(violation for violation in found.violations.values() if violation.key.clause == clause):
+            return tally, counterexample(bench.world, own[0][0])
+        if tally.control:
+            break
+    return tally, None
+
+
+def _try_saboteur(bench: Bench, variant: Variant, clause: str, seed: int) -> SaboteurResult:
+    plan = Plan(bench.world.system, [clause])
+    tally, example = hunt(
+        bench, clause, chain([CONTROL], () if variant.deep else plan.enumerated(), plan.generated(seed))
+    )
+    violated = sorted({violation.key.clause for violation in tally.violations.values()})
+    result = SaboteurResult(
+        variant.name, clause, example is not None, variant.story, variant.deep, tally.cases, violated
+    )
+    if example:
+        result.message, result.steps, result.counterexample = example.message, example.steps, example.story
+    else:
+        result.message = tally.control or tally.trouble
+    return result
+
+
+def _try_honest(bench: Bench, variant: Variant, seed: int) -> HonestResult:
+    """Every clause judges; those that it touches must also come out as held."""
+    plan = Plan(bench.world.system, variant.touches)
+    tally = run_cases(bench, plan.enumerated(), plan.generated(seed))
+    report = conclude(Run(plan.scope(), tally, []))
+    doubted = [clause for clause in report.clauses if clause.verdict == "inconclusive"]
+    clauses = sorted({*(clause.id for clause in doubted), *(found.key.clause for found in tally.violations.values())})
+    result = HonestResult(variant.name, bool(clauses or report.status), variant.story, tally.cases, clauses)
+    if tally.violations:
+        example = counterexample(bench.world, causes(tally.violations.values())[0][0])
+        result.message, result.counterexample = f"{example.key.clause}: {example.message}", example.story
+    else:
+        result.message = next(chain((clause.cause for clause in doubted), report.problems), "")
+    return result
