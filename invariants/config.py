@@ -15,7 +15,7 @@ from invariants.spec import Clause, Invariant
 DEFAULT_CONFIG = Path("invariants.toml")
 
 # Tables that other commands read.
-OTHER_TABLES = ("probe", "canary", "falsify", "gate")
+OTHER_TABLES = ("probe", "canary", "falsify", "gate", "document")
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,8 @@ from invariants.spec import Assertion, Clause
 from invariants.steps import Job
 from invariants.trace import Trace
 
+_DAYS_SHOWN = 371
+
 
 def assertions_of(clause: Clause, trace: Trace) -> Iterator[Assertion]:
     return iter(clause.judge(trace, trace.system.config.claims[clause.invariant]))
@@ -32,6 +34,8 @@ def judge(case: Case, trace: Trace, clauses: Sequence[Clause]) -> Tally:
             tally.jobs_run.add(job.name)
         if event.prompts:
             tally.jobs_calling.add(job.name)
+    for _, days in trace.seen("days"):
+        tally.days = days[-_DAYS_SHOWN:]
     if case == CONTROL:
         tally.control = control_failure(trace)
     return tally

@@ -1,8 +1,12 @@
 """What cases found, added up. Tallies merge in any order to the same sum, across workers and shards alike."""
 
+from datetime import date
+from itertools import pairwise
+
 from msgspec import Struct, field
 
 from invariants.history import History
+from invariants.protocol import Day
 
 
 class Key(Struct, frozen=True, order=True):
@@ -45,6 +49,7 @@ class Tally(Struct, omit_defaults=True):
     notes: set[str] = field(default_factory=set)
     left_out: dict[str, str] = field(default_factory=dict)  # case: why
     control: str = ""  # why the healthy control failed, if it did
+    days: list[Day] = field(default_factory=list)  # the most varied weave that a look found, for the report to draw
 
     def add(self, other: "Tally") -> None:
         self.cases += other.cases
@@ -65,6 +70,8 @@ class Tally(Struct, omit_defaults=True):
         self.notes |= other.notes
         self.left_out |= other.left_out
         self.control = self.control or other.control
+        if other.days:
+            self.days = max(self.days, other.days, key=_variety)
 
     def of(self, clause: str) -> ClauseTally:
         if clause not in self.clauses:
@@ -79,3 +86,9 @@ class Tally(Struct, omit_defaults=True):
     @property
     def trouble(self) -> str:
         return next((clause.trouble for clause in self.clauses.values() if clause.trouble), "")
+
+
+def _variety(days: list[Day]) -> tuple[int, list[tuple[date, int, bool, bool, str]]]:
+    """The rows themselves break a tie, so that the order of merging does not matter."""
+    changes = sum(one.turns != following.turns for one, following in pairwise(days))
+    return changes, [(row.day, row.turns, row.absent, row.closed, row.note) for row in days]

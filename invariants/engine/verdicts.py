@@ -10,6 +10,7 @@ from invariants.engine.plan import Scope, ScopedClause
 from invariants.engine.story import Moment
 from invariants.engine.tally import ClauseTally, Key, Tally, Violation
 from invariants.history import History
+from invariants.protocol import Day
 
 FORMAT = 1
 
@@ -63,6 +64,7 @@ class Report(Struct):
     problems: list[str]  # what keeps the run from being green, besides its clauses
     notes: list[str]
     left_out: dict[str, str]
+    days: list[Day] = []  # a weave that a look found, to draw as a calendar
 
 
 def conclude(run: Run, command: str = "check") -> Report:
@@ -73,7 +75,16 @@ def conclude(run: Run, command: str = "check") -> Report:
     tally = run.tally
     left_out = dict(sorted(tally.left_out.items()))
     return Report(
-        FORMAT, command, status, run.scope.config, tally.cases, clauses, problems, sorted(tally.notes), left_out
+        FORMAT,
+        command,
+        status,
+        run.scope.config,
+        tally.cases,
+        clauses,
+        problems,
+        sorted(tally.notes),
+        left_out,
+        tally.days,
     )
 
 
