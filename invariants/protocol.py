@@ -3,13 +3,13 @@
 from datetime import date, datetime
 from typing import Any, Literal, NamedTuple
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType, defstruct
 
 VERSION = 1
 
 
-class Call(Struct, kw_only=True, omit_defaults=True, tag_field="op", tag=lambda name: name.lower()[: -len("Call")]):
-    """Every call carries an id, which its replies repeat, and the world's time."""
+class Call(Struct, kw_only=True, tag_field="op", tag=lambda name: name.lower()[: -len("Call")]):
+    """Every call carries an id, which its replies repeat, and the world's time. Each field is always sent."""
 
     id: int
     now: datetime
@@ -93,12 +93,22 @@ class RecallCall(Call):
     query: str
 
 
-class ViewCall(Call):
-    """A read-only view. Its `op` is the view's name."""
-
-
 class StopCall(Call):
     """Close the home. Standard input closes next, and the process exits."""
+
+
+class Reply(Struct, forbid_unknown_fields=True):
+    """One line from the system. Any number of `chunk` lines may come before the line that ends a call."""
+
+    id: int
+    chunk: str | UnsetType = UNSET
+    ok: Any = UNSET
+    refused: str | UnsetType = UNSET
+    status: int | None = None  # a refusal's HTTP status
+    error: str | UnsetType = UNSET
+
+
+REPLY_KINDS = ("chunk", "ok", "refused", "error")  # a reply holds exactly one
 
 
 class Offer(Struct):
@@ -154,16 +164,23 @@ class Operation(NamedTuple):
     result: Any
 
 
-VIEWS: dict[str, Any] = {
-    "turns": list[StoredTurn],  # oldest first
-    "journal": list[StoredTurn],  # the same, read from the ground truth, where there is a second store
-    "works": Works,
-    "days": list[Day],
-    "wallpaper": list[Cell],
-    "profile": str | None,  # the exact text that would stand in a prompt, whether or not it is withheld
-    "memories": list[Memory],
-    "signature": str | None,  # null until the first day has closed
-}
+def _view(name: str, result: Any, meaning: str) -> tuple[str, Operation]:
+    call: Any = defstruct(f"{name.title()}Call", [], bases=(Call,), namespace={"__doc__": meaning}, module=__name__)
+    return name, Operation(call, result)
+
+
+_VIEWS = [
+    _view("turns", list[StoredTurn], "View: every stored turn, oldest first."),
+    _view("journal", list[StoredTurn], "View: the same, read from the ground truth, where there is a second store."),
+    _view("works", Works, "View: the works that were made."),
+    _view("days", list[Day], "View: the record of the relationship, a row for each local day."),
+    _view("wallpaper", list[Cell], "View: the cells of that record's picture."),
+    _view("profile", str | None, "View: the exact text that would stand in a prompt, whether or not it is withheld."),
+    _view("memories", list[Memory], "View: every memory, demoted or not."),
+    _view("signature", str | None, "View: the first day's signature; null until that day has closed."),
+]
+
+VIEWS: dict[str, Any] = {name: operation.result for name, operation in _VIEWS}
 
 OPERATIONS: dict[str, Operation] = {
     "hello": Operation(HelloCall, Offer),
@@ -177,4 +194,4 @@ OPERATIONS: dict[str, Operation] = {
     "remember": Operation(RememberCall, Any),
     "recall": Operation(RecallCall, list[Memory]),
     "stop": Operation(StopCall, Any),
-} | {name: Operation(ViewCall, shape) for name, shape in VIEWS.items()}
+} | dict(_VIEWS)

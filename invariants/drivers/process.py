@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 import msgspec
-from msgspec import UNSET, Struct, UnsetType
+from msgspec import UNSET
 
 from invariants import protocol
 from invariants.drivers.child import Child, ending
@@ -12,7 +12,7 @@ from invariants.drivers.driver import Driver
 from invariants.drivers.launcher import Launcher, expand_all
 from invariants.errors import Trouble, UsageError
 from invariants.inputs import suggest
-from invariants.protocol import OPERATIONS, Delivery
+from invariants.protocol import OPERATIONS, REPLY_KINDS, Delivery, Reply
 from invariants.trace import Outcome
 
 _STOP_PATIENCE = 5
@@ -26,18 +26,7 @@ class Ended(Trouble):
         self.status = status
 
 
-class Line(Struct, forbid_unknown_fields=True):
-    """A reply. It holds exactly one of `chunk`, `ok`, `refused` and `error`."""
-
-    id: int
-    chunk: str | UnsetType = UNSET
-    ok: Any = UNSET
-    refused: str | UnsetType = UNSET
-    status: int | None = None
-    error: str | UnsetType = UNSET
-
-
-_decode_line = msgspec.json.Decoder(Line).decode
+_decode_line = msgspec.json.Decoder(Reply).decode
 
 
 class ProcessDriver(Driver):
@@ -125,7 +114,7 @@ class ProcessDriver(Driver):
             raise Ended(child.process.returncode, child)
         return line
 
-    def _reply(self, child: Child) -> Line:
+    def _reply(self, child: Child) -> Reply:
         while not (text := self.next_line(child)).strip():
             pass
         try:
@@ -137,7 +126,7 @@ class ProcessDriver(Driver):
         else:
             if line.id != self._calls:
                 problem = f"a reply has the wrong id (expected {self._calls})"
-            elif sum(part is not UNSET for part in (line.chunk, line.ok, line.refused, line.error)) != 1:
+            elif sum(getattr(line, kind) is not UNSET for kind in REPLY_KINDS) != 1:
                 problem = "a reply must hold exactly one of `chunk`, `ok`, `refused` and `error`"
             else:
                 return line

@@ -1,0 +1,1 @@
+"""Getting started: what `init`, `doctor`, `accept` and `schema` do."""
