@@ -1,0 +1,1 @@
+"""Accepts or rejects a move from one build to another."""
