@@ -3,8 +3,10 @@
 import argparse
 import importlib
 import io
+import os
 import signal
 import sys
+import traceback
 from collections.abc import Sequence
 
 from invariants.errors import UsageError
@@ -27,6 +29,9 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None and sys.getfilesystemencoding() != "utf-8":
+        # Paths and arguments go into JSON and on to the system, so they have to be read as UTF-8.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(
         prog="invariants",
@@ -53,6 +58,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
         return 130
+    except Exception:  # Python's own status for this would read as "violated"
+        traceback.print_exc()
+        print("error: the harness itself failed, so nothing was decided", file=sys.stderr)
+        return 3
     finally:
         for number, handler in earlier.items():
             signal.signal(number, handler)

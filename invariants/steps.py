@@ -27,8 +27,9 @@ FileFault = Literal[
     "evicted",  # a `.name.icloud` stub in a file's place
 ]
 DocumentStyle = Literal[
-    "plain", "scripts", "emoji", "braces", "markup", "bom", "crlf", "link", "tiny", "large", "one-line", "huge"
-]
+    "plain", "scripts", "emoji", "braces", "markup", "bom", "crlf", "link", "tiny",
+    "large", "larger", "one-line", "huge",
+]  # fmt: skip
 ModelFault = Literal[
     "401", "403", "404", "429", "500", "503", "context_length", "content_policy", "hang", "cut", "malformed", "empty"
 ]  # fmt: skip
@@ -55,6 +56,12 @@ def within(file: str, folder: str) -> bool:
 class BaseStep(
     Struct, frozen=True, tag_field="do", tag=str.lower, omit_defaults=True, forbid_unknown_fields=True
 ):  # fmt: skip
+    def __post_init__(self) -> None:
+        # msgspec omits a default only if it is the very same object, which one that was read from a file is not.
+        for name, default in zip(reversed(self.__struct_fields__), reversed(self.__struct_defaults__), strict=False):
+            if isinstance(default, str) and getattr(self, name) == default:
+                force_setattr(self, name, default)
+
     @property
     def do(self) -> str:
         return str(self.__struct_config__.tag)
@@ -64,6 +71,7 @@ class FileStep(BaseStep, frozen=True):
     file: str
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         force_setattr(self, "file", inside_home(self.file))
 
 

@@ -109,6 +109,11 @@ def run_cases(
         for number, case in enumerate(chain(enumerated, generated)):
             if end is not None and time.monotonic() > end:
                 tally.left_out |= dict.fromkeys((case.name for case in enumerated[number:]), "the budget ran out")
+                begun = {clause for case in enumerated[:number] for clause in case.clauses}
+                for case in enumerated[number:]:
+                    untried = tuple(clause for clause in case.clauses if clause not in begun)
+                    tally.add(lost(Case(case.name, (), untried), "the budget ran out before this, its first case"))
+                    begun.update(untried)
                 if number <= len(enumerated):
                     tally.left_out["generated histories"] = "the budget ran out"
                 return

@@ -1,6 +1,7 @@
 """Cuts a history down until each step is needed, by delta debugging."""
 
 from collections.abc import Callable, Iterator
+from itertools import groupby
 
 from msgspec.structs import replace
 
@@ -13,9 +14,23 @@ Test = Callable[[History], bool]
 
 def shrink(steps: History, still_fails: Test) -> History:
     """`still_fails` may raise to end the effort; its caller keeps the last history for which it was true."""
-    while (shorter := _simplify_each(_drop_steps(steps, still_fails), still_fails)) != steps:
-        steps = shorter
+    before = None
+    while steps != before:
+        before = steps
+        if (gathered := _gathered(steps)) != steps and still_fails(gathered):
+            steps = gathered
+        steps = _simplify_each(_drop_steps(steps, still_fails), still_fails)
     return steps
+
+
+def _gathered(steps: History) -> History:
+    """The same history, with each run of one step written as a repeat."""
+    gathered: list[Step] = []
+    for body, group in groupby(steps, lambda step: step.steps if isinstance(step, Repeat) else (step,)):
+        run = list(group)
+        times = sum(step.times if isinstance(step, Repeat) else 1 for step in run)
+        gathered += [Repeat(times, body)] if times > 2 else run
+    return tuple(gathered)
 
 
 def _drop_steps(steps: History, still_fails: Test) -> History:
