@@ -16,14 +16,14 @@ MAX_NESTING = 8
 History = tuple[Step, ...]
 
 
-class _HistoryFile(Table, frozen=True):
+class HistoryFile(Table, frozen=True):
     format: int
     steps: History
     note: str = ""
 
 
 def load_history(path: Path) -> History:
-    steps = read_json(path, _HistoryFile, FORMAT).steps
+    steps = read_json(path, HistoryFile, FORMAT).steps
     check_limits(steps, path)
     return steps
 

@@ -50,6 +50,8 @@ class PythonDriver(ProcessDriver):
             operations = self.call("hello", {"protocol": protocol.VERSION}).value.operations
             held = self._birth.clock or any("now" in fields for fields in operations.values())
             told = self.offered_by_placeholders(self.settings.options) & {"start.seed", "start.host", "start.account"}
+            if not self._birth.reusable and self.settings.reuse is None:
+                told.add("import-touches-home")
             return self.offered(operations) | told | ({"clock"} if held else set())
         finally:
             self.discard()

@@ -9,6 +9,7 @@ import msgspec
 
 from invariants.config import Config
 from invariants.engine.tally import Key
+from invariants.errors import UsageError
 from invariants.history import History, check_limits
 from invariants.inputs import Table, read_json
 
@@ -28,7 +29,7 @@ class Accepted(Table, frozen=True):
         return Key(self.clause, self.kind, self.subject, self.path)
 
 
-class _AcceptedFile(Table, frozen=True):
+class AcceptedFile(Table, frozen=True):
     format: int
     accepted: tuple[Accepted, ...]
 
@@ -39,7 +40,7 @@ def accepted_path(config: Config) -> Path:
 
 def load_accepted(config: Config) -> tuple[Accepted, ...]:
     path = accepted_path(config)
-    entries = read_json(path, _AcceptedFile, FORMAT).accepted if path.exists() else ()
+    entries = read_json(path, AcceptedFile, FORMAT).accepted if path.exists() else ()
     for number, entry in enumerate(entries):
         check_limits(entry.steps, path)
         config.select([entry.clause], f"{path}: accepted[{number}].clause")
@@ -51,5 +52,8 @@ def save_accepted(config: Config, entries: Iterable[Accepted]) -> None:
     lines = b",\n".join(b"  " + msgspec.json.format(msgspec.json.encode(entry), indent=0) for entry in ordered)
     path = accepted_path(config)
     partial = path.with_name(f".{path.name}.partial")
-    partial.write_bytes(b'{"format": %d, "accepted": [\n%b\n]}\n' % (FORMAT, lines))
-    os.replace(partial, path)
+    try:
+        partial.write_bytes(b'{"format": %d, "accepted": [\n%b\n]}\n' % (FORMAT, lines))
+        os.replace(partial, path)
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}. Set check.accepted to a file that can be written.") from None
