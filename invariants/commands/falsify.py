@@ -4,12 +4,11 @@ import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-import msgspec
-
 from invariants.commands import options
 from invariants.config import load_config, reference_config
 from invariants.falsify.run import falsify
 from invariants.falsify.terminal import render
+from invariants.report.files import write_falsify
 from invariants.report.folder import OutFolder
 from invariants.report.progress import ProgressLine
 
@@ -29,6 +28,6 @@ def run(arguments: Namespace) -> int:
     config = load_config(arguments.config or reference_config())
     with ProgressLine() as progress:
         report = falsify(config, arguments.only, arguments.jobs, arguments.seed, progress.show)
-    out.write("falsify.json", msgspec.json.format(msgspec.json.encode(report)) + b"\n")
+    write_falsify(report, out)
     print(render(report))
     return report.status

@@ -1,17 +1,21 @@
 """Tells a history, and what came of it, in words."""
 
+import re
+
 from msgspec import Struct
+from msgspec.structs import replace
 
 from invariants import steps as s
 from invariants.history import History
 from invariants.marks import MARK
-from invariants.report.text import shorten
+from invariants.protocol import Day
+from invariants.report.text import shorten, spaced_out
 from invariants.spec import Assertion
 from invariants.system import options_of
 from invariants.trace import Event, Trace
 from invariants.wire import Request
 
-_MOST_REQUESTS, _MOST_MESSAGES, _EXCERPT = 4, 6, 700
+_MOST_REQUESTS, _MOST_MESSAGES, _MOST_DAYS, _EXCERPT = 4, 6, 120, 700
 
 _FILE_FAULTS: dict[s.FileFault, str] = {
     "missing": "remove {}",
@@ -38,6 +42,8 @@ class Sent(Struct, omit_defaults=True):
     characters: int
     messages: list[tuple[str, str]]  # role and excerpt
     fault: str | None = None
+    holds_evidence: bool = False  # anywhere in the whole request
+    unshown: int = 0  # further messages
 
 
 class Moment(Struct, omit_defaults=True):
@@ -48,12 +54,14 @@ class Moment(Struct, omit_defaults=True):
     sent: list[Sent] = []
     violation: str = ""
     evidence: str = ""  # the missing or leaked text
+    unshown: int = 0  # further requests
+    days: list[Day] = []  # the weave, as a look found it
 
 
 def tell(steps: History, trace: Trace | None = None, broken: Assertion | None = None) -> list[Moment]:
     moments = [Moment(describe(step)) for step in steps]
     events = trace.events if trace else []
-    telling = {event.position: event for event in events if event.outcome or event.requests or not event.effect}
+    telling = {event.position: event for event in events if _has_news(event)}
     if broken:
         event = events[broken.event]
         telling[event.position] = event
@@ -63,9 +71,12 @@ def tell(steps: History, trace: Trace | None = None, broken: Assertion | None = 
         if position not in telling:
             continue
         event = telling[position]
-        moment.result = _result(event)
+        evidence = spaced_out(moment.evidence)
+        moment.result = _result(event, evidence)
         requests = [request for request in event.requests if request.kind != "listing"]
-        moment.sent = [_sent(request, moment.evidence) for request in requests[-_MOST_REQUESTS:]]
+        moment.sent = [_sent(request, evidence) for request in _most_telling(requests, evidence)]
+        moment.unshown = len(requests) - len(moment.sent)
+        moment.days = _days(event.views.get("days", []), moment.violation)
     return moments
 
 
@@ -145,21 +156,49 @@ def _quote(text: str) -> str:
     return f'"{shorten(words, 48)}"' + f" [{len(text):,} characters]" * (len(text) > 400)
 
 
-def _result(event: Event) -> str:
+def _has_news(event: Event) -> bool:
+    return bool(event.outcome or event.requests or not event.effect or "days" in event.views)
+
+
+def _result(event: Event, evidence: re.Pattern[str]) -> str:
     if event.outcome is None:
         return "" if event.effect else "no effect"
-    return event.outcome.status + (f": {shorten(event.text[-2000:], 300)}" if event.text.strip() else "")
+    text = _excerpt(event.text, evidence, 280) if evidence.search(event.text) else event.text[-2000:]
+    result = event.outcome.status + (f": {shorten(text, 300)}" if text.strip() else "")
+    if evidence.search(event.delivered) and not evidence.search(event.text):
+        result += f"; delivered: {shorten(_excerpt(event.delivered, evidence, 280), 300)}"
+    return result
 
 
-def _sent(request: Request, evidence: str) -> Sent:
+def _most_telling(requests: list[Request], evidence: re.Pattern[str]) -> list[Request]:
+    """The last few, and always one that holds the evidence and one that lacks it."""
+    last_of_its_kind = {bool(evidence.search(request.text)): n for n, request in enumerate(requests)}
+    shown = list(dict.fromkeys([*last_of_its_kind.values(), *reversed(range(len(requests)))]))[:_MOST_REQUESTS]
+    return [requests[n] for n in sorted(shown)]
+
+
+def _sent(request: Request, evidence: re.Pattern[str]) -> Sent:
     messages = request.messages
-    telling = [n for n, message in enumerate(messages) if evidence and evidence in message.text][:1]
+    telling = [n for n, message in enumerate(messages) if evidence.search(message.text)][:1]
     shown = sorted({0, *telling, *range(len(messages))[2 - _MOST_MESSAGES :]}) if messages else []
-    excerpts: list[tuple[str, str]] = [(messages[n].role, _excerpt(messages[n].text, evidence)) for n in shown]
-    size = sum(len(message.text) for message in messages)
-    return Sent(request.model or request.endpoint, size, excerpts, request.fault)
+    return Sent(
+        shorten(request.model or request.endpoint, 100),
+        sum(len(message.text) for message in messages),
+        [(messages[n].role, _excerpt(messages[n].text, evidence, _EXCERPT)) for n in shown],
+        request.fault,
+        holds_evidence=bool(evidence.search(request.text)),
+        unshown=len(messages) - len(shown),
+    )
 
 
-def _excerpt(text: str, evidence: str) -> str:
-    start = max(text.find(evidence) - _EXCERPT // 2, 0) if evidence and len(text) > _EXCERPT else 0
-    return "…" * bool(start) + text[start : start + _EXCERPT] + "…" * (start + _EXCERPT < len(text))
+def _excerpt(text: str, evidence: re.Pattern[str], size: int) -> str:
+    found = evidence.search(text) if len(text) > size else None
+    start = max(found.start() - max(size - len(found[0]), 0) // 2, 0) if found else 0
+    return "…" * bool(start) + text[start : start + size] + "…" * (start + size < len(text))
+
+
+def _days(days: list[Day], violation: str) -> list[Day]:
+    """The rows around the first that the violation names, or else the latest."""
+    named = next((n for n, row in enumerate(days) if str(row.day) in violation), len(days))
+    start = max(min(named - _MOST_DAYS // 2, len(days) - _MOST_DAYS), 0)
+    return [replace(row, note=shorten(row.note, 80)) for row in days[start : start + _MOST_DAYS]]

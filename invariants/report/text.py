@@ -15,3 +15,18 @@ def shorten(text: str, limit: int) -> str:
     """One line of at most `limit` characters, ending in an ellipsis when something was cut."""
     line = " ".join(text.split())
     return line if len(line) <= limit else line[: max(limit - 1, 0)].rstrip() + "…"
+
+
+def clip(text: str, limit: int) -> str:
+    """At most `limit` characters, with the line breaks kept."""
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def spaced_out(text: str) -> re.Pattern[str]:
+    """Finds this text whatever its white space has become. A blank text is found nowhere."""
+    return re.compile(r"\s+".join(map(re.escape, text.split())) or "(?!)")
+
+
+def code_spans(prose: str) -> list[tuple[str, bool]]:
+    """The pieces of a sentence, each with whether it stood `in backticks`."""
+    return [(piece, number % 2 == 1) for number, piece in enumerate(re.split(r"`([^`\n]+)`", prose)) if piece]
