@@ -36,8 +36,13 @@ class System:
     capabilities: frozenset[str]
 
     def offers(self, need: str) -> bool:
-        """An operation ("days"), a field of one ("chat.model"), a setting ("system.folder"), "clock" or "lives"."""
-        return need in self.capabilities or self.config.has(need)
+        """An operation ("days"), a field of one ("chat.model"), a setting ("system.folder"), "clock" or "lives".
+
+        Of several that are joined by `|`, any one will do.
+        """
+        return need in self.capabilities or any(
+            one in self.capabilities or self.config.has(one) for one in need.split("|")
+        )
 
     def lacks(self, needs: Iterable[str]) -> list[str]:
         """What is missing of `needs`, in the words of a report."""
@@ -89,6 +94,8 @@ class System:
 
 
 def need_in_words(need: str) -> str:
+    if "|" in need:
+        return " or ".join(map(need_in_words, need.split("|")))
     table, _, key = need.partition(".")
     if need in _WORDING:
         return _WORDING[need]
