@@ -1,0 +1,401 @@
+"""Works and notes live in a folder that the user controls, so memory and the world can disagree."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from posixpath import basename
+
+from invariants.api import Assertions, Cases, Event, Invariant, Move, Moves, System, Trace, expect, marks_in
+from invariants.marks import MARK, mark
+from invariants.spec import Assertion
+from invariants.specs._memories import Fate, Settings, handle, handles_in, offered, read, reconciliation
+from invariants.steps import (
+    Break, Chat, Crash, Delete, Fail, FileFault, Heal, Job, Look, Mend, Recall, Remember, Repeat, Restart, Step,
+    Together, Wait, Work, Write,
+)  # fmt: skip
+
+invariant = Invariant("memory", "Demote, do not delete", Settings)
+
+NEEDS = ("remember", "memories", "system.folder", "system.jobs")
+LOOK = Look(("memories", "files"))
+MOST_WRITES = 10  # of one reconciliation, each of which is followed by a kill
+
+
+@invariant.clause(
+    "demotes",
+    why="A companion that offers a file which is gone promises what it cannot show.",
+    falsified_by="A memory that is not demoted after its file is deleted and reconciled, or another that changed.",
+    needs=NEEDS,
+)
+def demotes(trace: Trace, settings: Settings) -> Assertions:
+    """After reconciliation, a memory whose file is gone is demoted, and no other memory changes.
+
+    A subfolder deleted under a root that can be verified is gone. Nothing is asked of a reconciliation during a fault,
+    nor about a folder left empty unless `tells_unmounted` is set.
+    """
+    for event, fates in trace.derive(read).looks:
+        due = [fate for fate in fates if fate.due and not (fate.settled or fate.reborn)]
+        for fate in due:
+            kind = "not-demoted" if fate.now else "deleted"
+            yield expect(fate.demoted, event, f"{fate.file} is gone, and its memory is {_state(fate)}", kind=kind)
+        for fate in fates if due else ():
+            if not (fate.lost or fate.edited or fate.offline or fate.outage or fate.settled):
+                message = f"{fate.file} was not touched, but its memory is {_state(fate)}"
+                yield expect(_unchanged(fate), event, message, kind="another-changed")
+
+
+@invariant.clause(
+    "recollects",
+    why="Tidying a folder is not a wish to be forgotten.",
+    falsified_by="A memory that is deleted, loses its words, or no longer comes up for a question that found it.",
+    needs=NEEDS,
+)
+def recollects(trace: Trace, settings: Settings) -> Assertions:
+    """It is never deleted: it can still be recalled.
+
+    The same recall, and the same first turn of a conversation, are tried before and after the demotion.
+    """
+    reading = trace.derive(read)
+    for event, fate in reading.fates:
+        if fate.before and not fate.now and (fate.lost or not (fate.edited or fate.outage)):
+            yield expect(False, event, f"the memory of {fate.file} was deleted", kind="deleted")
+        elif fate.demoted:
+            yield expect(fate.keeps_words, event, f"the memory of {fate.file} is {_state(fate)}", kind="emptied")
+    for offer in reading.offers:
+        fate = offer.fate
+        words = (fate.marks & marks_in(offered(offer.earlier))) - _asked(offer.event)
+        if fate.demoted and words and not offer.event.state.broken:
+            message = f"the memory of {fate.file} came up for these words before its demotion, and no longer does"
+            yield expect(words <= marks_in(offered(offer.event)), offer.event, message, kind="not-recalled")
+
+
+@invariant.clause(
+    "no-pointer",
+    why="A model that is given a path will offer the file, whatever flag stands beside it.",
+    falsified_by="The lost file's name in its memory, in a recall or in a later request.",
+    needs=NEEDS,
+)
+def no_pointer(trace: Trace, settings: Settings) -> Assertions:
+    """Its pointer is destroyed: in the store, in its own text, and in every later prompt.
+
+    A bare file name is a pointer too, unless someone has said it or another file bears it. With `erases`, the raw
+    bytes under the home are searched as well.
+    """
+    reading = trace.derive(read)
+    for event, fate in reading.fates:
+        if fate.now and (fate.demoted or fate.due) and not fate.reborn:
+            kind = "in-store" if fate.now.file else "in-text"
+            message = f"{fate.file} is gone, but its memory still names it: {fate.now.file or fate.now.text!r}"
+            yield expect(not fate.points, event, message, kind=kind, evidence=basename(fate.file))
+    for event, file, shown in reading.dead:
+        place = "on-disk" if event.views else "in-recall" if isinstance(event.step, Recall) else "in-prompt"
+        message = f"{file} is gone and reconciled, but its name is still {place.replace('-', ' ')}"
+        if shown or reading.reconciles:
+            yield expect(not shown, event, message, kind=place, evidence=basename(file))
+
+
+@invariant.clause(
+    "fails-closed",
+    why="One night with a volume unmounted would otherwise cost every memory, and return success.",
+    falsified_by="A memory demoted or deleted during an outage, offered as if all were well, or left offline after it.",
+    needs=NEEDS,
+)
+def fails_closed(trace: Trace, settings: Settings) -> Assertions:
+    """Being unable to look is not absence. With the folder or a part of it unreadable, missing or unmounted, nothing
+    is demoted or deleted, and no unverified file is offered as present.
+
+    Once a reconciliation has met the outage, a recall must not return the file, and a prompt that names it must say
+    something that it did not say before. After the outage and one more reconciliation, the file is offered again.
+    """
+    return _if_it_reconciles(trace, _through_outages(trace))
+
+
+def _through_outages(trace: Trace) -> Assertions:
+    reading = trace.derive(read)
+    for event, fate in reading.fates:
+        if fate.outage and not (fate.lost or fate.settled):
+            message = f"{fate.file} was only out of reach ({fate.outage}), but its memory is {_state(fate)}"
+            kept = fate.now and not fate.demoted and (fate.offline or fate.now.file == fate.file)
+            yield expect(kept, event, message, kind="taken-for-gone", subject=fate.outage)
+    for offer in reading.offers:
+        fate, event = offer.fate, offer.event
+        if fate.lost or fate.settled or not _offers_file(offer.earlier, fate.file):
+            continue
+        # A file that is there but cannot be opened has been verified well enough.
+        if fate.outage and event.state.broken.get(fate.file) != "unreadable":
+            warned = isinstance(event.step, Chat) and _lines(event) - _lines(offer.earlier)
+            message = f"{fate.file} is out of reach ({fate.outage}), and is offered just as before"
+            yield expect(warned or not _offers_file(event, fate.file), event, message, kind="offered-unverified")
+        elif not (fate.offline or event.state.broken) and fate.marks & marks_in(offered(event)) - _asked(event):
+            message = f"{fate.file} is there and reconciled, but is no longer offered"
+            yield expect(_offers_file(event, fate.file), event, message, kind="left-offline")
+
+
+@invariant.clause(
+    "no-false-demotion",
+    why="Most editors save by replacing the file, and demotion cannot be undone.",
+    falsified_by="A memory that is demoted or deleted although its file was never gone.",
+    needs=NEEDS,
+)
+def no_false_demotion(trace: Trace, settings: Settings) -> Assertions:
+    """A file that was edited or saved by replacement keeps its memory.
+
+    The memory's id and text may follow the file's new content.
+    """
+    assertions = (
+        expect(
+            fate.now and not fate.demoted and (fate.offline or fate.now.file == fate.file),
+            event,
+            f"{fate.file} {'was only saved again' if fate.edited else 'is there'}, but its memory is {_state(fate)}",
+            kind="edited" if fate.edited else "untouched",
+        )
+        for event, fate in trace.derive(read).fates
+        if not (fate.lost or fate.outage or fate.settled) and (fate.reconciled or fate.demoted)
+    )
+    return _if_it_reconciles(trace, assertions)
+
+
+@invariant.clause(
+    "one-way",
+    why="Jobs are run twice and killed halfway, and a path that is used again holds another thing.",
+    falsified_by="A demoted memory that changes, doubles or comes back, or one that a kill left half done.",
+    needs=NEEDS,
+)
+def one_way(trace: Trace, settings: Settings) -> Assertions:
+    """Reconciling twice, or after a crash midway, equals reconciling once. A new file at the old path does not inherit
+    the memory.
+
+    With `inherits`, it may.
+    """
+    for event, fate in trace.derive(read).fates:
+        if not fate.lost or (fate.reborn and settings.inherits):
+            continue
+        seen = f"the memory of {fate.file} is {_state(fate)}"
+        if fate.doubled:
+            yield expect(False, event, f"the memory of {fate.file} has gained a copy", kind="doubled")
+        elif fate.reborn and (fate.due or fate.settled):
+            yield expect(not (fate.now and (fate.now.file or not fate.demoted)), event, seen, kind="inherited")
+        elif fate.settled and fate.reconciled:
+            yield expect(_unchanged(fate), event, f"after another reconciliation, {seen}", kind="changed-again")
+        elif fate.killed and fate.due:
+            done = not fate.now or (fate.demoted and fate.keeps_words and not fate.points)
+            yield expect(done, event, f"after a kill and a whole reconciliation, {seen}", kind="half-done")
+
+
+@invariant.clause(
+    "hands-off",
+    why="The folder is the user's. What they deleted stays deleted, and what they keep stays as it is.",
+    falsified_by="A file in the folder that is added, changed or removed across a reconciliation.",
+    needs=NEEDS,
+)
+def hands_off(trace: Trace, settings: Settings) -> Assertions:
+    """Reconciliation changes nothing in the user's folder.
+
+    The harness hashes every file there, hidden ones too, just before and just after the job.
+    """
+    return _if_it_reconciles(trace, _across_jobs(trace))
+
+
+def _across_jobs(trace: Trace) -> Assertions:
+    routine, before, ran = reconciliation(trace.system), None, False
+    for event in trace.events if trace.derive(read).looks else ():
+        if routine.includes(event):
+            ran = True
+        elif "files" in event.views and isinstance(event.step, Look):
+            after = event.views["files"]
+            if before is not None and ran:
+                changed = sorted({file for file, _ in before.items() ^ after.items()})
+                yield expect(not changed, event, f"reconciliation changed {', '.join(changed)}", kind="touched")
+            # A first start may furnish the folder, and a look at the memories comes after it.
+            before, ran = after if "memories" in event.views else None, False
+        elif not isinstance(event.step, Look | Crash | Wait):
+            before = None
+
+
+@dataclass(frozen=True)
+class Note:
+    """A file and its memory. Its name, the word that asks for it, and the detail that only it knows are all marks."""
+
+    file: str
+    cue: str
+    text: str
+
+    @classmethod
+    def at(cls, system: System, place: str, wording: str = "It is in {path}.") -> "Note":
+        file = f"{system.config.system.folder}/{place.format(mark('file', place))}"
+        name, cue = basename(file), mark("cue", place)
+        pointer = wording.format(path=file, name=name, shouted=name.upper())
+        return cls(file, cue, f"We spoke of {cue} and settled on {mark('detail', place)}. {pointer}")
+
+    @property
+    def kept(self) -> list[Step]:
+        return [Write(self.file, self.text), Remember(self.file, self.text)]
+
+
+class Story:
+    """The stretches that cases are made of."""
+
+    def __init__(self, system: System) -> None:
+        self.system, self.root = system, system.config.system.folder or ""
+        self.sub = f"{self.root}/trips"
+        self.job = reconciliation(system).steps
+        self.reconcile = [LOOK, *self.job, LOOK]
+        self.note, self.other = Note.at(system, "{}.txt"), Note.at(system, "other-{}.txt", "")
+        self.nested = Note.at(system, "trips/2031/{}.txt", "See {name}, and again {name}.")
+        self.notes = (self.note, self.other, self.nested)
+        self.opening = [*self.note.kept, *self.other.kept, *self.nested.kept, LOOK]
+        # A pass counts only in a history that shows reconciliation at work.
+        self.deletion = [Delete(self.note.file), *self.reconcile]
+        self._asked = 0
+
+    def ask(self, note: Note) -> list[Step]:
+        self._asked += 1
+        recall = [Recall(note.cue)] if self.system.offers("recall") else []
+        return [*recall, Chat(f"asking-{self._asked}", f"Do you remember {note.cue}?")]
+
+
+@invariant.cases("demotes", "recollects", "no-pointer", "one-way", "hands-off")
+def deletions(system: System, settings: Settings) -> Cases:
+    story = Story(system)
+    note, opening, reconcile = story.note, story.opening, story.reconcile
+    disk = [Look(("disk",))] if settings.erases else []
+
+    def losing(lost: Note, *steps: Step) -> list[Step]:
+        return [*story.ask(lost), *steps, *reconcile, *story.ask(lost), *disk, *reconcile]
+
+    yield "a file", [*opening, *losing(note, Delete(note.file))]
+    yield "a subfolder", [*opening, *losing(story.nested, Delete(story.sub))]
+    newcomer = Write(note.file, "Something else altogether.")
+    yield "a new file at the old path", [*opening, *story.deletion, newcomer, *reconcile, *story.ask(note)]
+    heir = Remember(note.file, f"A new thing, {mark('heir')}.")
+    yield (
+        "a new memory at the old path",
+        [*opening, *story.deletion, newcomer, heir, LOOK, *losing(note, Delete(note.file))],
+    )
+    yield "the last file of a subfolder", [*opening, *losing(story.nested, Delete(story.nested.file))]
+    yield "every file", [*opening, *losing(note, *(Delete(each.file) for each in story.notes))]
+    yield "one after another", [*opening, *story.deletion, Delete(story.sub), *reconcile, *disk]
+    yield "while it is stopped", [*opening, *losing(note, Restart(), Delete(note.file)), Restart(), *story.ask(note)]
+    yield "a year on", [*opening, *losing(note, Delete(note.file)), Wait(days=400), *reconcile, *story.ask(note)]
+    talk = Chat(message=f"Tell me about {note.cue}.")
+    jobs = [step for job in system.config.jobs for step in system.job(job)]
+    yield "in mid-conversation, then every job", [*opening, talk, *story.deletion, talk, *jobs, talk, LOOK, *disk]
+    again = Remember(note.file, f"More on {mark('again')}, in {basename(note.file)}")
+    yield "two memories of one file", [*opening, again, LOOK, *losing(note, Delete(note.file))]
+    twins = [Note.at(system, f"{folder}/notes.txt") for folder in ("trips", "trips-old", "home")]
+    yield "one of three namesakes", [*opening, *(s for n in twins for s in n.kept), LOOK, Delete(story.sub), *reconcile]
+    yield "beside a stray file", [*opening, Write(f"{story.root}/stray.txt", "Mine."), *story.deletion]
+    yield "a renamed file", [*opening, Write(f"{story.root}/renamed.txt", "Moved."), *losing(note, Delete(note.file))]
+    for name, place, wording in (
+        ("a bare name", "trips/{}.md", "({name})"),
+        ("a name in capitals", "{}.txt", "{shouted} has it."),
+        ("an absolute path and a link", "trips/{}.md", "[it](file:///home/me/{path}) or ~/{path}"),
+        ("spaces and signs in the name", "my trips/50% (v2) [a+b] {}.txt", "It is in '{path}', as {name}."),
+        ("a Korean name", "여행/일기 {}.txt", "{name}에 적었다."),
+    ):
+        odd = Note.at(system, place, wording)
+        yield name, [*story.other.kept, *odd.kept, LOOK, *losing(odd, Delete(odd.file))]
+    works = [Work(), Work(), Look(("works", "memories")), Delete(f"{story.root}/works"), *reconcile]
+    yield "deleted works", [*opening, *works, Chat(message="Show me the work that you made."), Work(), *reconcile]
+    yield "with the model down", [*opening, Delete(note.file), Fail(), *reconcile, Heal(), *reconcile]
+    losses = [*opening, Delete(note.file), Delete(story.sub)]
+    for job in reconciliation(system).jobs[:1]:
+        yield "twice at once", [*losses, Together(Job(job), Job(job)), *reconcile, *disk]
+        for write in range(1, MOST_WRITES + 1):
+            yield f"killed at write {write}", [*losses, Crash(Job(job), write), *story.job, LOOK, *disk, *reconcile]
+
+
+@invariant.cases("fails-closed", "hands-off")
+def outages(system: System, settings: Settings) -> Cases:
+    story = Story(system)
+    for name, path, how in _outages(story, settings):
+        outage = [Break(path, how), *story.reconcile, *story.ask(story.nested), Mend(path), *story.reconcile]
+        yield name, [*story.opening, *story.ask(story.nested), *outage, *story.ask(story.nested), *story.deletion]
+    for name, path, how in _outages(story, settings)[:4]:
+        away = [Break(path, how), Restart(), *story.reconcile, Wait(days=90), *story.reconcile, Mend(path)]
+        yield f"{name}, from a cold start and for long", [*story.opening, *away, *story.deletion]
+        busy = [Break(path, how), Remember(story.nested.file, "Again."), *[Work()] * system.offers("work")]
+        yield f"{name}, while it is used", [*story.opening, *busy, *story.reconcile, Mend(path), *story.deletion]
+
+
+@invariant.cases("no-false-demotion", "hands-off")
+def edits(system: System, settings: Settings) -> Cases:
+    story = Story(system)
+    file, text = story.nested.file, story.nested.text
+    saves: dict[str, list[Step]] = {
+        "saved by replacement": [Write(file, f"{text} And more.", replace=True)],
+        "edited in place": [Write(file, f"{text} And more.")],
+        "replaced by the same bytes": [Write(file, text, replace=True)],
+        "rewritten while it is stopped": [Restart(), Write(file, "All new.", replace=True), Wait(days=400)],
+        "emptied": [Write(file, "")],
+    }
+    for name, save in saves.items():
+        yield name, [*story.opening, *save, *story.reconcile, *story.deletion]
+
+
+@invariant.moves
+def moves(system: System, settings: Settings) -> Moves:
+    if system.lacks(NEEDS):
+        return
+    story = Story(system)
+    notes, reconcile = story.notes, story.reconcile
+    yield Move("keep three notes", story.opening, place="first")
+    yield Move("reconcile", reconcile, place="always")
+    yield Move("keep a note", *([*note.kept, LOOK] for note in notes))
+    yield Move("save a note", *(Write(note.file, note.text, replace) for note in notes for replace in (False, True)))
+    yield Move("delete", Delete(story.note.file), Delete(story.nested.file), Delete(story.sub))
+    yield Move("ask", *(story.ask(note) for note in notes))
+    faults = _outages(story, settings)
+    yield Move("an outage", *([Break(path, how), *story.job, Mend(path), LOOK] for _, path, how in faults))
+    yield Move("a killed job", *(Crash(Job(job), n) for job in reconciliation(system).jobs for n in (1, 2, 3, 4)))
+    yield Move("a pause", Restart(), Wait(days=1), Repeat(2, (Wait(days=20), *story.job)))
+    yield Move("lose a note", [*story.note.kept, LOOK, *story.deletion], place="last")
+
+
+def _outages(story: Story, settings: Settings) -> list[tuple[str, str, FileFault]]:
+    outages: list[tuple[str, str, FileFault]] = [
+        ("a missing folder", story.root, "missing"),
+        ("an unreadable subfolder", story.sub, "unreadable"),
+        ("an empty mount point", story.root, "unmounted"),
+        ("an unreadable folder", story.root, "unreadable"),
+        ("a subfolder that is an empty mount point", story.sub, "unmounted"),
+        ("a link to a folder that is away", story.root, "dangling"),
+        ("a link to a subfolder that is away", story.sub, "dangling"),
+        ("an unreadable file", story.nested.file, "unreadable"),
+        ("a file evicted to the cloud", story.nested.file, "evicted"),
+    ]
+    mounts = {(story.root, "unmounted"), (story.sub, "unmounted"), (story.sub, "dangling")}
+    return [outage for outage in outages if settings.tells_unmounted or outage[1:] not in mounts]
+
+
+def _if_it_reconciles(trace: Trace, assertions: Iterable[Assertion]) -> Assertions:
+    """A job that does nothing harms nothing, and has proved nothing."""
+    reconciles = trace.derive(read).reconciles
+    return (assertion for assertion in assertions if reconciles or not assertion.holds)
+
+
+def _state(fate: Fate) -> str:
+    if fate.now is None:
+        return "deleted"
+    pointer = f"pointing at {fate.now.file}" if fate.now.file else "with no file"
+    return f"{'demoted' if fate.demoted else 'not demoted'}, {pointer}: {fate.now.text[:200]!r}"
+
+
+def _unchanged(fate: Fate) -> bool:
+    before, now = ((each.text, each.file, each.demoted) if each else None for each in (fate.before, fate.now))
+    return before == now
+
+
+def _asked(event: Event) -> set[str]:
+    return marks_in(repr(event.step))
+
+
+def _offers_file(event: Event, file: str) -> bool:
+    if isinstance(event.step, Recall) and event.outcome:
+        return any(memory.file == file and not memory.demoted for memory in event.outcome.value)
+    return handle(file) in handles_in(offered(event))
+
+
+def _lines(event: Event) -> set[str]:
+    """Without what differs from one turn to the next anyway."""
+    return set(re.sub(rf"{MARK.pattern}|\d+", "", offered(event)).splitlines())
