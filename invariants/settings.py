@@ -75,7 +75,7 @@ class CheckSettings(Table, frozen=True):
     require: tuple[Text, ...] = ()
     accepted: Text = "invariants-accepted.json"
     histories: Text = "invariants-histories"
-    search: Annotated[int, Meta(ge=0)] | None = None  # how many acts a default run spends on generated histories
+    search: Annotated[int, Meta(ge=0)] | None = None  # the acts that generated histories spend on each invariant
 
 
 class Exemption(Table, frozen=True):

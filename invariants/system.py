@@ -18,9 +18,9 @@ _PLAIN_CHAT = Chat()
 
 _WORDING = {
     "clock": "a way to be told the time (`now`, `{now}`, or time-machine in the adapter's interpreter)",
-    "chat.model": "a way for the person to name a model (`{model}`, or `model` in chat)",
-    "boot": "a boot command or operation",
-    "seal": "a manifest, and a seal command or operation",
+    "chat.model": "`{model}`, or `model` in chat",
+    "boot": "a `boot` command",
+    "seal": "a manifest, with `seal`",
     "lives": "a long-lived process",
 }
 

@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 
 # The acts that a default run spends on each invariant, and the most in one history. A command or a service starts a
 # program for most of them.
-_EFFORT = {"python": (1500, 160), "process": (400, 100), "command": (40, 12), "service": (40, 20)}
+_EFFORT = {"python": (300, 100), "process": (300, 100), "command": (40, 12), "service": (40, 20)}
+_LONGEST = 160
 _REPEATS = (1,) * 12 + (2, 3, 5, 8, 13, 21, 34, 55)
 _BATCH = 40
 
@@ -51,7 +52,7 @@ def search(plan: "Plan", seed: int, endless: bool) -> Iterator[Case]:
     focuses = [name for name in invariants if _placed(table[name], "any", "always")]
     each, longest = _EFFORT[plan.config.system.driver]
     if plan.config.check.search:
-        each, longest = plan.config.check.search // max(len(focuses), 1), _EFFORT["python"][1]
+        each, longest = plan.config.check.search, min(plan.config.check.search, _LONGEST)
     streams = [
         _cases(plan, focus, _histories(table, focus, longest), seed, None if endless else each) for focus in focuses
     ]

@@ -79,6 +79,8 @@ def _plainer(step: Step) -> Iterator[Step]:
     if isinstance(step, Chat):
         plain = Chat()
         yield from (replace(step, **{option: getattr(plain, option)}) for option in options_of(step))
+        if step.conversation != plain.conversation:
+            yield replace(step, conversation=plain.conversation)
         if len(step.message) > 200:
             yield replace(step, message=plain.message)
     elif isinstance(step, Crash) and step.during:

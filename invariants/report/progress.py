@@ -24,7 +24,7 @@ class ProgressLine:
         if time.monotonic() - self._shown >= self._interval:
             done = f"{tally.cases} of {enumerated} cases"
             if tally.cases > enumerated:
-                done = f"{enumerated} cases and {tally.cases - enumerated} generated histories"
+                done = f"{enumerated} cases, and {tally.cases - enumerated} generated"
             self.show(f"{done}, {len({violation.key.clause for violation in tally.violations.values()})} violated")
 
     def show(self, text: str) -> None:

@@ -32,7 +32,10 @@ def counted(number: int, noun: str) -> str:
 def render(report: Report, out: Path) -> str:
     """The verdicts first, and the failures last, where the eye ends up."""
     claimed = [clause for clause in report.clauses if clause.claimed or clause.verdict != "not_applicable"]
-    blocks = ["\n".join(line for clause in claimed for line in _verdict_lines(clause))]
+    blocks = [
+        "\n".join(_inapplicable(clause) for clause in claimed if clause.verdict == "not_applicable"),
+        "\n".join(line for clause in claimed if clause.verdict != "not_applicable" for line in _verdict_lines(clause)),
+    ]
     blocks += ["\n".join(_asides(report))]
     doubted: dict[str, list[str]] = {}
     for clause in claimed:
@@ -90,12 +93,16 @@ def _remarks(finding: Finding) -> Iterator[str]:
         yield f"seen in {len(finding.keys)} ways: {_some(ways, 3)}"
 
 
+def _head(clause: ClauseResult) -> str:
+    return f"{clause.verdict:<15} {clause.id:<27} "
+
+
+def _inapplicable(clause: ClauseResult) -> str:
+    return wrapped(clause.cause.removeprefix("it "), _head(clause))
+
+
 def _verdict_lines(clause: ClauseResult) -> Iterator[str]:
-    head = f"{clause.verdict:<15} {clause.id:<27} "
-    if clause.verdict == "not_applicable":
-        yield wrapped(clause.cause.removeprefix("it "), head, " " * 18)
-        return
-    yield head + counted(clause.assertions, "assertion")
+    yield _head(clause) + counted(clause.assertions, "assertion")
     if clause.unreached and clause.verdict in ("held", "accepted"):
         yield wrapped(f"never reached: {', '.join(clause.unreached)}", " " * 18)
     for reason in dict.fromkeys(reason for _, reason in clause.accepted):
