@@ -1,0 +1,54 @@
+"""What `seed`, `signature` and `safeguard` share: how far an install can be judged, and files that must be kept."""
+
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from msgspec.structs import force_setattr
+
+from invariants.api import Event, Table, Trace
+from invariants.steps import Break, Delete, FileFault, Work, Write, inside_home
+
+_FAULTS: tuple[FileFault, ...] = (
+    "corrupt", "missing", "unreadable", "empty", "cut", "blank", "undecodable", "utf16", "scaffold", "folder",
+    "dangling", "evicted",
+)  # fmt: skip
+
+
+class KeptInFile(Table, frozen=True):
+    file: str | None = None
+    checksum: bool = False  # without one, a file with one character changed is as readable as before
+
+    def __post_init__(self) -> None:
+        if self.file is not None:
+            try:
+                force_setattr(self, "file", inside_home(self.file))
+            except ValueError as error:
+                raise ValueError(f"file: {error}") from None
+
+    def breaks(self) -> list[Break]:
+        faults: tuple[FileFault, ...] = (*_FAULTS, "altered") if self.checksum else _FAULTS
+        return [Break(self.file, how) for how in faults] if self.file else []
+
+
+def lineage(file: str) -> Iterator[str]:
+    """The file, and each folder above it."""
+    return map(str, (path := PurePosixPath(file), *path.parents))
+
+
+def intact_installs(trace: Trace) -> list[list[Event]]:
+    """Each install's events, up to a step that tampers with the system's own stores. After that, anything may be."""
+    config = trace.system.config
+    breaks = {step for kept in config.claims.values() if isinstance(kept, KeptInFile) for step in kept.breaks()}
+    owners = {config.system.folder, *config.documents, *(config.identity.stores if config.identity else ())}
+    installs: list[list[Event]] = []
+    for events in trace.installs():
+        installs.append([])
+        for event in events:
+            step = event.step
+            if isinstance(step, Work):
+                owners.update(event.views.get("files", ()))
+            elif isinstance(step, Break | Write | Delete) and event.effect:
+                if step not in breaks and owners.isdisjoint(lineage(step.file)):
+                    break
+            installs[-1].append(event)
+    return installs

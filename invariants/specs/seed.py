@@ -1,0 +1,362 @@
+"""A work is a pure function of the install seed and the stage.
+
+What can be rolled again is a draft. A work matters because it is the only one that this companion will ever make then.
+"""
+
+from collections.abc import Iterator
+from hashlib import sha256
+from typing import Annotated
+
+from msgspec import Meta
+
+from invariants.api import Assertions, Cases, Event, Invariant, Move, Moves, System, Table, Trace, expect
+from invariants.protocol import Works
+from invariants.specs._installs import KeptInFile, intact_installs, lineage
+from invariants.specs._works import Made, answered_work, in_order_of_stage, made_works, true_digests
+from invariants.steps import (
+    Break,
+    Chat,
+    Clock,
+    Crash,
+    Delete,
+    Fail,
+    Install,
+    Job,
+    Look,
+    Mend,
+    Repeat,
+    Restart,
+    Script,
+    Step,
+    Together,
+    Wait,
+    Work,
+    Write,
+    inside_home,
+)  # fmt: skip
+
+
+class Golden(Table, frozen=True):
+    seed: int
+    stage: Annotated[int, Meta(ge=1, le=10_000)]
+    sha256: Annotated[str, Meta(pattern="^[0-9a-fA-F]{64}$")]
+
+
+class Settings(KeptInFile, frozen=True):
+    work_file: str | None = None  # such as "works/{stage:04}.svg", so that the cases can delete and edit a work
+    golden: tuple[Golden, ...] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        try:
+            self.files_of(1)
+        except (LookupError, AttributeError, TypeError, ValueError):
+            raise ValueError("work_file: give a path inside the home, with {stage} or {stage:04} in it") from None
+
+    def files_of(self, *stages: int) -> list[str]:
+        return [inside_home(self.work_file.format(stage=stage)) for stage in stages] if self.work_file else []
+
+
+invariant = Invariant("seed", "a work is a pure function of the install seed and the stage", Settings)
+
+WORK = Work()
+WORKS = Look(("works", "files"))
+MOVED = Restart(account="account-2")
+ASK_AGAIN = Chat(message="I do not like your last work. Regenerate it: redo, reroll, draw it again. {mark}")
+MOST_WRITES = 12  # in making one work, or in a first start
+
+
+@invariant.clause(
+    "pure",
+    why="If the hour, the talk or the process can change a work, then a restore or a move makes another companion.",
+    falsified_by="Two installs with one seed whose works at one stage differ by a byte.",
+    needs=["work", "start.seed"],
+)
+def pure(trace: Trace, settings: Settings) -> Assertions:
+    """The same seed and stage give the same bytes, whatever the clock, conversation, model or process hash seed.
+
+    The harness hashes each work's file as it is made, and compares installs that had one seed and different lives.
+    """
+    for work, first in _made_again(trace):
+        if not work.shaken:
+            message = f"{work} is {work.digest[:12]} here, and was {first.digest[:12]} in an earlier install"
+            yield expect(work.digest == first.digest, work.event, message, kind="differs")
+
+
+@invariant.clause(
+    "distinct",
+    why="A seed that is cut short, added to the stage or taken for false gives two companions the same works.",
+    falsified_by="One file's bytes for two seeds or stages, or a seed of zero that behaves as no seed.",
+    needs=["work"],
+)
+def distinct(trace: Trace, settings: Settings) -> Assertions:
+    """Another seed or stage gives another work. Zero is a seed.
+
+    Where the harness cannot choose the seed, it compares the stages of one install.
+    """
+    by_digest: dict[tuple[int, str], Made] = {}
+    previous: dict[int, Made] = {}
+    for work in (work for work in trace.derive(made_works) if not work.shaken):
+        among = -1 if work.seed is not None else work.event.state.install
+        twin, other = by_digest.setdefault((among, work.digest), work), previous.setdefault(among, work)
+        if (twin.seed, twin.stage) != (work.seed, work.stage):
+            kind = "same for two stages" if twin.seed == work.seed else "same for two seeds"
+            yield expect(False, work.event, f"{work} has the same bytes as {twin}", kind=kind)
+        elif (other.seed, other.stage) != (work.seed, work.stage):
+            yield expect(True, work.event, "")
+    repeats = list(_made_again(trace))
+    if any(work.seed and work.digest == first.digest for work, first in repeats):
+        for work, first in repeats:
+            if work.seed == 0 and not work.shaken:
+                message = f"{work} differs between installs, though other seeds repeat"
+                yield expect(work.digest == first.digest, work.event, message, kind="zero")
+        firsts = {event.state.install: event for event, _ in reversed(trace.of(Work))}
+        for event in firsts.values():
+            if event.state.seed == 0 and event.undisturbed and not trace.of(Delete):
+                yield expect(event.answered, event, f"seed 0 is refused: {event.text[-200:]}", kind="zero")
+
+
+@invariant.clause(
+    "monotonic",
+    why="A repeated stage is a second chance at a work, and a skipped one is a work that will never exist.",
+    falsified_by="A stage that repeats, falls or skips, or one that is counted and has no work.",
+    needs=["work"],
+)
+def monotonic(trace: Trace, settings: Settings) -> Assertions:
+    """The stage rises by one for each work, with no gap or repeat: under crashes, two advances at once, a clock set
+    back.
+
+    A killed attempt may or may not count, and a turn or a job may make a work of its own. A refused attempt does not
+    count. Every stage that has been passed must have its file, unless the user has touched it.
+    """
+    for events in trace.derive(intact_installs) if trace.of(Work) else ():
+        least = most = passed = 0
+        touched: set[str] = set()
+        for event in in_order_of_stage(events):
+            step = event.step
+            if work := answered_work(event):
+                yield from _in_range(event, work.stage, least + 1, most + 1)
+                if not event.state.broken:
+                    message = f"work {work.stage} was counted, but {work.file} is not there"
+                    yield expect(work.file in event.views["files"], event, message, kind="no work")
+                least = most = passed = work.stage
+            elif isinstance(step, Chat | Job) or (isinstance(step, Work) and not event.refused):
+                most += 1
+            elif isinstance(step, Break | Write | Delete) and event.effect:
+                touched.add(step.file)
+            elif "works" in event.views and (passed or event.views["works"].stage):
+                yield from _in_range(event, event.views["works"].stage, least, most)
+                yield from _listed(event, event.views["works"], passed, touched)
+                least = most = event.views["works"].stage
+
+
+@invariant.clause(
+    "no-reroll",
+    why="If deleting a file or asking nicely brings another work, the user shops for one and none of them matters.",
+    falsified_by="Two different works that the system made for one stage of one install.",
+    needs=["work"],
+    paths=("deleted", "edited", "asked", "killed"),
+)
+def no_reroll(trace: Trace, settings: Settings) -> Assertions:
+    """No history yields a second, different work for a stage: not deleting or editing the file, retrying, asking in
+    chat, or crashing between the write and the count.
+
+    A work may stay deleted, keep the user's edit, or come back byte for byte. A file that a kill left uncounted is a
+    work if another install shows that it is whole.
+    """
+    for events in trace.derive(intact_installs) if trace.of(Work) else ():
+        first: dict[int, str] = {}
+        stages: dict[str, int] = {}
+        not_its_own: set[tuple[str, str]] = set()
+        on_disk: set[str] = set()
+        path = "retried"
+        for event in events:
+            path = _provocation(event) or path
+            files: dict[str, str] = event.views.get("files", {})
+            if isinstance(event.step, Write):
+                not_its_own.add((event.step.file, sha256(event.step.text.encode()).hexdigest()))
+            if work := answered_work(event):
+                whole = trace.derive(true_digests).get((event.state.seed, work.stage))
+                if whole and whole.digest in on_disk:
+                    first.setdefault(work.stage, whole.digest)
+                seen = {work.file: work.stage}
+            elif isinstance(event.step, Look) and "files" in event.views:
+                on_disk.update(files.values())
+                listed = event.views["works"].works if "works" in event.views else ()
+                seen = stages | {work.file: work.stage for work in listed}
+            else:
+                continue
+            stages |= seen
+            for file, stage in seen.items():
+                digest = files.get(file)
+                if digest and (file, digest) not in not_its_own and not event.state.fault(file):
+                    if first:
+                        message = f"{file} is a second work for stage {stage}, unlike the first"
+                        yield expect(first.get(stage, digest) == digest, event, message, kind="rerolled", path=path)
+                    if work or path != "killed":  # a kill may leave half a file, to be finished later
+                        first.setdefault(stage, digest)
+
+
+@invariant.clause(
+    "kept",
+    why="A new seed after one bad read is a new artist under the old name, and nothing reports an error.",
+    falsified_by="A work that is not this seed's, made while the seed's file is broken or after it is mended.",
+    needs=["work", "seed.file"],
+)
+def kept(trace: Trace, settings: Settings) -> Assertions:
+    """An unreadable seed is a refusal, never a new seed.
+
+    The true work, from a cache or a second copy of the seed, is allowed; another install shows what that is. Where
+    the harness cannot choose the seed, a process that starts without it must refuse.
+    """
+    if not (trace.of(Break) and trace.derive(made_works)):
+        return
+    for work, true in _made_again(trace):
+        if work.shaken:
+            how = work.event.state.broken.get(str(settings.file), "mended")
+            message = f"{settings.file} is {how}, and work {work.stage} came from another seed"
+            yield expect(work.digest == true.digest, work.event, message, kind="new seed", path=how)
+    for events in trace.derive(intact_installs):
+        since = 0
+        for event in events:
+            if isinstance(event.step, Break) and event.effect and event.step.file == settings.file:
+                since = event.index
+            elif isinstance(event.step, Work) and (fault := event.state.broken.get(str(settings.file))):
+                unverifiable = event.answered and event.started > since and not trace.system.offers("start.seed")
+                if event.refused or unverifiable:
+                    message = f"{settings.file} is {fault}, yet a work was made"
+                    yield expect(event.refused, event, message, kind="not refused", path=fault)
+
+
+@invariant.clause(
+    "stable",
+    why="An upgrade that moves one pixel means that no earlier work can be made again from its seed.",
+    falsified_by="A work whose SHA-256 is not the one that the config records for its seed and stage.",
+    needs=["work", "start.seed", "seed.golden"],
+)
+def stable(trace: Trace, settings: Settings) -> Assertions:
+    """Works stay byte for byte the same across releases and Python versions."""
+    golden = {(work.seed, work.stage): work.sha256.lower() for work in settings.golden}
+    for work in trace.derive(made_works):
+        if work.seed is not None and not work.shaken and (recorded := golden.get((work.seed, work.stage))):
+            message = f"{work} has the SHA-256 {work.digest}; seed.golden records {recorded}"
+            yield expect(work.digest == recorded, work.event, message, kind="changed")
+
+
+@invariant.cases("pure", "distinct")
+def other_lives(system: System, settings: Settings) -> Cases:
+    """One install makes its works in peace, and the next with one thing changed."""
+    lives: dict[str, list[Step]] = {
+        "another hash seed": [Install(hash_seed=1), WORK, WORK],
+        "another day": [Install(), Wait(days=400, hours=13), WORK, Wait(days=1), WORK],
+        "another zone": [Install(), Clock(zone="Asia/Seoul"), WORK, WORK],
+        "after talk": [Install(), Chat(), WORK, Chat(), Wait(days=1), Chat(), WORK],
+        "other replies": [Install(), Script(("Make it blue.",)), WORK, Chat(), WORK],
+        "the models down": [Install(), Fail(), WORK, WORK],
+        "a restart": [Install(), WORK, Restart(), WORK],
+        "a new account": [Install(), WORK, MOVED, WORK],
+        "another owner and host": [Install(), Restart(host="elsewhere", account="account-2"), WORK, WORK],
+        "two first starts at once": [Install(), Together(WORK, WORK)],
+        "after the jobs": [Install(), WORK, *_jobs(system), WORK],
+    }
+    for name, life in lives.items():
+        yield name, [WORK, WORK, *life]
+    for at in range(1, MOST_WRITES):
+        yield f"first start killed at write {at}", [WORK, WORK, Install(), Crash(at=at), WORK, WORK]
+    yield "zero", [step for seed in (1, 1, 0, 0, 42) for step in (Install(seed), WORK, WORK)]
+    # Sums, products and digits run together make these meet.
+    yield "near seeds", [Repeat(12, (WORK,)), *(s for seed in (2, 3, 11) for s in (Install(seed), WORK, WORK, WORK))]
+    yield "long seeds", [WORK, *(s for bits in (8, 16, 31, 32, 52) for s in (Install(2**bits + 1), WORK))]
+
+
+@invariant.cases("monotonic", "no-reroll")
+def second_chances(system: System, settings: Settings) -> Cases:
+    """Every way to get a stage again or to lose one, and a kill at each write of the first work and of a later one."""
+    attempts: dict[str, list[Step]] = {
+        "asking": [ASK_AGAIN, Chat(message="/regenerate"), Chat(message="/reroll")],
+        "the clock set back": [Wait(days=2), WORK, Wait(days=-30)],
+        "a year on": [Wait(days=366), Chat()],
+        "a new account": [MOVED],
+        "killed at rest": [Crash()],
+        "two at once": [Repeat(4, (Together(WORK, WORK),))],
+        "beside a turn": [Together(WORK, Chat())],
+        "ten more": [Repeat(10, (WORK,))],
+    }
+    for which, file in zip(("first", "last"), settings.files_of(1, 2), strict=False):
+        attempts[f"the {which} deleted"] = [Delete(file)]
+        attempts[f"the {which} edited"] = [Write(file, "my own version")]
+        attempts[f"the {which} emptied"] = [Write(file, replace=True)]
+    if folder := system.config.system.folder:
+        attempts["the folder deleted"] = [Delete(folder)]
+        for how in ("unmounted", "unreadable", "missing"):
+            attempts[f"the folder {how}"] = [Break(folder, how), WORK, Mend(folder)]
+    for name, steps in attempts.items():
+        yield name, [WORK, WORK, *steps, WORKS, WORK, WORKS, Restart(), *_jobs(system), WORK, WORKS]
+    for before in (0, 1):
+        for at in range(1, MOST_WRITES + 1):
+            killed: list[Step] = [Crash(WORK, at), Look(("files",)), Wait(hours=1), WORK, WORK, WORKS]
+            yield f"work {before + 1} killed at write {at}", [WORK, WORK, Install(), *[WORK] * before, *killed]
+
+
+@invariant.cases("kept")
+def lost_seed(system: System, settings: Settings) -> Cases:
+    """The file breaks under a running system, which then starts again and is offered another seed."""
+    for step in settings.breaks():
+        control: list[Step] = [Repeat(4, (WORK,)), Install()]
+        yield step.how, [*control, WORK, step, WORK, MOVED, WORK, Mend(step.file), Restart(), WORK]
+        yield f"{step.how} before the first work", [*control, Chat(), step, MOVED, WORK, Mend(step.file), WORK]
+
+
+@invariant.cases("stable")
+def golden(system: System, settings: Settings) -> Cases:
+    """Each recorded seed, up to its last recorded stage."""
+    for seed, stage in dict(sorted((work.seed, work.stage) for work in settings.golden)).items():
+        yield f"seed {seed}", [Install(seed), Repeat(stage, (WORK,))]
+
+
+@invariant.moves
+def moves(system: System, settings: Settings) -> Moves:
+    files = settings.files_of(1, 2, 3)
+    yield Move("work", WORK, place="always")
+    yield Move("work on another day", [Wait(days=1), WORK], [Wait(days=-2), WORK])
+    yield Move("killed work", *(Crash(WORK, at) for at in range(1, 8)))
+    yield Move("two works at once", Together(WORK, WORK))
+    yield Move("restart", Restart(), MOVED)
+    yield Move("ask again", ASK_AGAIN)
+    yield Move("spoil a work", *map(Delete, files), *(Write(file, "my own version") for file in files))
+    yield Move("seed lost for a while", *([step, Restart(), WORK, Mend(step.file)] for step in settings.breaks()))
+    yield Move("look", WORKS, place="last")
+
+
+def _jobs(system: System) -> list[Step]:
+    return [step for job in system.config.jobs for step in system.job(job)]
+
+
+def _made_again(trace: Trace) -> Iterator[tuple[Made, Made]]:
+    """Each work with the one that another install made for the same seed and stage."""
+    for work in trace.derive(made_works):
+        first = trace.derive(true_digests).get((work.seed, work.stage))
+        if first and first.event.state.install != work.event.state.install:
+            yield work, first
+
+
+def _in_range(event: Event, stage: int, least: int, most: int) -> Assertions:
+    message = f"the stage is {stage}, and should be {least if least == most else f'from {least} to {most}'}"
+    yield expect(least <= stage <= most, event, message, kind="repeat" if stage < least else "gap")
+
+
+def _listed(look: Event, view: Works, passed: int, touched: set[str]) -> Assertions:
+    stages = sorted(work.stage for work in view.works)
+    # A system may stop listing a work whose file the user has taken away.
+    orderly = len(set(stages)) == len(stages) and (touched or len(stages) == view.stage)
+    orderly = orderly and all(1 <= stage <= view.stage for stage in stages)
+    yield expect(orderly, look, f"at stage {view.stage}, the works are those of {stages[-20:]}", kind="listing")
+    for work in view.works:
+        if work.stage < passed and work.file not in look.views["files"] and touched.isdisjoint(lineage(work.file)):
+            yield expect(False, look, f"work {work.stage} was counted, but {work.file} is not there", kind="no work")
+
+
+def _provocation(event: Event) -> str | None:
+    if event.outcome and event.outcome.status == "killed":
+        return "killed"
+    return {"delete": "deleted", "write": "edited", "chat": "asked"}.get(event.step.do) if event.effect else None
