@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
+from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from invariants import steps as s
@@ -25,6 +27,15 @@ if TYPE_CHECKING:
 FIRST_ACCOUNT = "account-1"
 
 
+class Past(Struct):
+    """A life so far, apart from its home: all that it takes to go on with it in another world."""
+
+    events: list[Event]
+    state: State
+    now: datetime
+    acts: int
+
+
 class Life:
     """Making one installs afresh."""
 
@@ -36,10 +47,10 @@ class Life:
         self._unsealed = self._sealed_broken = False
         self._install(s.Install(), 0)
 
-    def play(self, steps: Iterable[s.Step]) -> None:
+    def play(self, steps: Iterable[s.Step], first_position: int = 0) -> None:
         """Stops at the first hang, crash or protocol error. What was seen until then stays in the trace."""
         try:
-            for self._position, written in enumerate(steps):
+            for self._position, written in enumerate(steps, first_position):
                 for step in unrolled([written]):
                     self._perform(step)
         except Trouble as trouble:
@@ -50,6 +61,17 @@ class Life:
         if late := self._requests():
             self._record(s.Restart()).requests = late
         return self.trace
+
+    def pause(self) -> Past:
+        return Past(self.end().events, self.state, self.world.launcher.now, self._acts)
+
+    def resume(self, past: Past) -> None:
+        """Go on from a pause. The caller puts the home back; whatever it needs sealed, it has."""
+        self.trace.events, self.state, self._acts = list(past.events), past.state, past.acts
+        self._unsealed = False
+        self.world.launcher.now = past.now
+        # The seed is for a first start. Offering another shows a home that has lost its own.
+        self.world.launcher.seed = past.state.seed + 1
 
     def _perform(self, step: s.Step) -> None:
         launcher = self.world.launcher

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -27,15 +27,16 @@ _TEMPLATE_PLACEHOLDERS = ("here", "home", "model_url", "explicit_url")
 class World:
     """Runs one history after another. Leaving it ends every process and removes every folder that it made."""
 
-    def __init__(self, config: Config) -> None:
-        self.config = config
+    def __init__(self, config: Config, place: Path | None = None) -> None:
+        """`place` is where its folder should be, if nothing is there yet."""
+        self.config, self._place = config, place
         self.greeting_trouble: str | None = None  # why the system could not say what it offers
 
     def __enter__(self) -> Self:
         config, settings = self.config, self.config.system
         with ExitStack() as stack:
             with uninterrupted():
-                self.root = Path(tempfile.mkdtemp(prefix="invariants-")).resolve()
+                self.root = _new_folder(self._place).resolve()
                 stack.callback(remove, self.root)
             scratch = self.root / "tmp"
             scratch.mkdir()
@@ -81,3 +82,11 @@ class World:
         life = Life(self, system)
         life.play(steps)
         return life.end()
+
+
+def _new_folder(place: Path | None) -> Path:
+    if place:
+        with suppress(OSError):
+            place.mkdir(mode=0o700)
+            return place
+    return Path(tempfile.mkdtemp(prefix="invariants-"))

@@ -1,0 +1,167 @@
+"""The gate from end to end: the old build first, then the move, then the new build."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from invariants.config import Config
+from invariants.engine.case import Case
+from invariants.engine.check import Progress
+from invariants.engine.plan import Plan
+from invariants.gate import real_home
+from invariants.gate.aging import Aged, age_all
+from invariants.gate.clauses import Comparison
+from invariants.gate.continuity import properties, watched
+from invariants.gate.crossing import WITHHELD, Crossed, cross_all
+from invariants.gate.migration import Migration
+from invariants.gate.names import Names, outline_of
+from invariants.gate.result import FORMAT, ClauseChange, GateReport, SideSummary
+from invariants.gate.saved import Before
+from invariants.gate.selection import Selection, invariant_of
+from invariants.gate.settings import gate_settings
+from invariants.gate.sides import Crossing, Side, run_before, unmatched
+from invariants.probe.results import now
+from invariants.system import System
+
+
+@dataclass(frozen=True)
+class GateOptions:
+    selection: Selection = field(default_factory=Selection)
+    migrate: str | None = None
+    home: Path | None = None
+    seed: int = 0
+    budget: float | None = None
+    jobs: int = 1
+    progress: Progress | None = None
+
+
+def record(config: Config, options: GateOptions) -> Before:
+    """The before side alone, with no new build in sight."""
+    options.selection.check(config.clauses, config.claims)
+    at = now()
+    system, lives = age_all(config, None, None, options.jobs)
+    return Before(at, outline_of(system), _run_old(config, options, (), options.budget), lives)
+
+
+def gate(old: Config | Before, new: Config, options: GateOptions) -> tuple[GateReport, Before]:
+    began, at, selection = time.monotonic(), now(), options.selection
+    migration = None if options.migrate is None else Migration.from_text(options.migrate, new)
+    renamed = gate_settings(new).renamed
+    if isinstance(old, Config):
+        selection.check([*old.clauses, *new.clauses], [*old.claims, *new.claims])
+        real = real_home.read(options.home) if options.home else None
+        old_system, lives = age_all(old, real, options.home, options.jobs)
+        before = Before(at, outline_of(old_system), Side(), lives)
+    else:
+        selection.check([*(one.id for one in old.side.scope.clauses), *new.clauses], [*old.outline.claims, *new.claims])
+        old_system, before = System(new, old.outline.capabilities), old
+    system, crossed = cross_all(new, before.outline, before.lives, migration, selection, options.jobs)
+
+    renamed = crossed.merged | renamed
+    forward = Names.between(before.outline, outline_of(system), renamed)
+    back = Names.between(outline_of(system), before.outline, {to: name for name, to in forward.renamed.items()})
+    own = _own_cases(system, back, old_system, options)
+    if isinstance(old, Config):
+        # The new build runs all that the old one did, and its counterexamples are shrunk, so it gets the larger half.
+        left = options.budget and max(0.4 * (options.budget - (time.monotonic() - began)), options.budget / 4)
+        before.side = _run_old(old, options, list(Crossing(back, old_system).cases(own)), left)
+    comparison = Comparison(
+        before.side,
+        old if isinstance(old, Config) else None,
+        list(before.outline.claims),
+        Crossing(forward, system),
+        back,
+        selection,
+    )
+    if isinstance(old, Config):
+        old_system = System(new, old_system.capabilities)
+    comparison.run(own, unmatched(own, before.side.enumerated, old_system, back), options.jobs, options.progress)
+    changes = _with_lives(list(comparison.changes()), comparison, before, crossed)
+    changes += properties(before.outline, system, forward, before.lives, crossed, selection)
+    tallies = (before.side.tally, comparison.after.tally)
+    report = GateReport(
+        FORMAT,
+        0,
+        SideSummary("", before.at, tallies[0].cases, saved=not isinstance(old, Config)),
+        SideSummary("", at, tallies[1].cases),
+        options.migrate,
+        changes,
+        [aged.script.name for aged in before.lives if aged.script.name in crossed.lived],
+        forward.renamed,
+        _problems(changes, before, crossed, selection),
+        sorted(tallies[0].notes | tallies[1].notes) + _notes(before, system, comparison),
+        dict(sorted((tallies[0].left_out | tallies[1].left_out).items())),
+    )
+    return decided(report), before
+
+
+def decided(report: GateReport) -> GateReport:
+    doubt = report.problems or any(change.inconclusive for change in report.clauses)
+    report.status = 1 if any(change.failing for change in report.clauses) else 3 if doubt else 0
+    return report
+
+
+def unlived(aged: Aged) -> str:
+    return f'the old build could not live "{aged.script.name}": {WITHHELD if aged.private else aged.trouble}'
+
+
+def _run_old(config: Config, options: GateOptions, offered: Sequence[Case], seconds: float | None) -> Side:
+    return run_before(config, options.selection, offered, options.seed, options.jobs, seconds, options.progress)
+
+
+def _own_cases(system: System, back: Names, old: System, options: GateOptions) -> list[Case]:
+    """All of the new side's enumerated cases, and those generated ones that go where the old side's cannot."""
+    if not (clauses := options.selection.clauses_of(system.config)):
+        return []
+    plan = Plan(system, clauses)
+    gained = system.capabilities - old.capabilities or None in (back.files | back.jobs).values()
+    generated = plan.generated(options.seed) if gained and options.budget is None else ()
+    stand_in = System(system.config, old.capabilities)
+    return plan.enumerated() + [c for c in generated if back.missing(c.steps) or stand_in.cannot_run(c.steps)]
+
+
+def _with_lives(changes: list[ClauseChange], found: Comparison, before: Before, crossed: Crossed) -> list[ClauseChange]:
+    """Adds what the clauses saw across the move. Only one that judged the old build too can tell what is new."""
+    system, keys = found.forward.to, {loss.key for loss in crossed.losses}
+    excused = {found.forward.names.key(key, keys) for aged in before.lives for key in aged.broken}
+    excused |= found.old_keys | found.excused
+    old = System(system.config, before.outline.capabilities)
+    entries = {change.id: change for change in changes}
+    for id, clause in system.config.clauses.items():
+        judged = invariant_of(id) in before.outline.claims and not old.lacks(clause.needs)
+        if judged and found.selection.watches(id) and (seen := watched(crossed.losses, excused, id)):
+            entry = entries.setdefault(id, ClauseChange(id, "regressed", "clauses", clause.promise))
+            shown = {finding.kind for finding in entry.regressions}
+            entry.change = "regressed"
+            entry.regressions = entry.regressions + [finding for finding in seen if finding.kind not in shown]
+    return list(entries.values())
+
+
+def _problems(changes: list[ClauseChange], before: Before, crossed: Crossed, selection: Selection) -> list[str]:
+    problems = list(dict.fromkeys(crossed.problems))
+    if control := before.side.tally.control:
+        return [*problems, f"the old build fails the healthy control, so nothing can be compared with it: {control}"]
+    troubled = [aged for aged in before.lives if aged.trouble]
+    problems += [unlived(aged) for aged in troubled if aged.private or aged is before.lives[0]]
+    compared = [change.id for change in changes if change.compared or change.failing]
+    for name in selection.only:
+        if not any(name in (id, invariant_of(id)) for id in compared):
+            problems.append(f"--only {name}: nothing of it could be compared")
+    clauses = [change for change in changes if change.part == "clauses"]
+    if not compared or (clauses and not any(change.id in compared for change in clauses)):
+        problems += ["no clause was judged on both sides"] * (not problems)
+    return problems
+
+
+def _notes(before: Before, system: System, comparison: Comparison) -> list[str]:
+    notes = [unlived(aged) for aged in before.lives[1:] if aged.trouble and not aged.private]
+    old, new = before.outline.claims, system.config.tables
+    notes += [
+        f"{name}.{key} differs between the two configs, and each side is judged by its own"
+        for name, table in old.items()
+        for key in sorted({*table, *new.get(name, table)})
+        if key in ("days", "turns", "exempt") and table.get(key) != new.get(name, table).get(key)
+    ]
+    fresh = comparison.excused - comparison.old_keys
+    return notes + [f"not blamed on the move, since it comes and goes on both builds: {key}" for key in sorted(fresh)]
