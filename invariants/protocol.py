@@ -115,7 +115,7 @@ class Offer(Struct):
     operations: dict[str, list[str]]
 
 
-class Delivery(Struct):
+class Delivery(Struct, forbid_unknown_fields=True):  # or a reply under another key would read as an empty one
     text: str = ""
     label: str | None = None  # what the reply is shown under: avatar and voice, in any wording
 

@@ -8,6 +8,8 @@ from invariants.drivers.launcher import Launcher
 from invariants.errors import Trouble
 from invariants.trace import Outcome
 
+_OF_A_CALL = ("message", "conversation", "model", "agent")  # the fields that are placeholders
+
 
 class CommandDriver(Driver):
     def __init__(self, launcher: Launcher) -> None:
@@ -33,7 +35,7 @@ class CommandDriver(Driver):
 
     def call(self, operation: str, fields: dict[str, Any]) -> Outcome:
         self._forget_finished()
-        words = {name: value for name, value in fields.items() if isinstance(value, str)}
+        words = {name: value for name, value in fields.items() if name in _OF_A_CALL and value}
         child = self.launcher.launch(self.command_for(operation, fields) or (), words)
         self._children.append(child)
         child.begin(self.settings.timeout)

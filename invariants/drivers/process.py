@@ -15,7 +15,7 @@ from invariants.inputs import suggest
 from invariants.protocol import OPERATIONS, REPLY_KINDS, Delivery, Reply
 from invariants.trace import Outcome
 
-_STOP_PATIENCE = 5
+STOP_PATIENCE = 5
 
 
 class Ended(Trouble):
@@ -58,7 +58,7 @@ class ProcessDriver(Driver):
                 if field not in known:
                     raise UsageError(f"{place}: `{name}` has no field `{field}`. {suggest(field, known)}")
         fields = [f"{name}.{field}" for name, fields in operations.items() for field in fields]
-        return {"lives", "together", *operations, *fields}
+        return {"lives", "together", "labels", *operations, *fields}
 
     def open(self) -> Outcome:
         """Get a process that is ready for `start`."""
@@ -94,14 +94,15 @@ class ProcessDriver(Driver):
         while isinstance((line := self._reply(self.child)).chunk, str):
             chunks.append(line.chunk)
         if isinstance(line.error, str):
-            raise Trouble(f"the adapter failed in `{operation}`: {line.error}")
+            raise misspoke(self.child, f"the adapter failed in `{operation}`: {line.error.rstrip()}")
         if isinstance(line.refused, str):
             return Outcome("refused", line.refused, tuple(chunks), code=line.status)
         try:
             value = msgspec.convert(line.ok, OPERATIONS[operation].result)
         except msgspec.ValidationError as error:
-            shown = _quoted(msgspec.json.encode(line.ok))
-            raise Trouble(f"`{operation}` returned the wrong shape: {error}. It returned: {shown}") from None
+            shown = quoted(msgspec.json.encode(line.ok))
+            problem = f"`{operation}` returned the wrong shape: {error}. It returned: {shown}"
+            raise misspoke(self.child, problem) from None
         if operation not in ("chat", "direct"):
             return Outcome("answered", value if isinstance(value, str) else "", value=value)
         delivery = value if isinstance(value, Delivery) else Delivery(value or "")
@@ -120,9 +121,11 @@ class ProcessDriver(Driver):
         try:
             line = _decode_line(text)
         except msgspec.ValidationError as error:
-            problem = f"a reply has the wrong shape ({error})"
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-            problem = "a line on the protocol's stream is not JSON (send logs to standard error)"
+            hint = "" if b'"id"' in text else "; send logs to standard error"
+            problem = f"a reply has the wrong shape ({error}{hint})"
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            hint = error if text.startswith(b'{"') else "send logs to standard error"
+            problem = f"a line on the protocol's stream is not JSON ({hint})"
         else:
             if line.id != self._calls:
                 problem = f"a reply has the wrong id (expected {self._calls})"
@@ -130,7 +133,7 @@ class ProcessDriver(Driver):
                 problem = "a reply must hold exactly one of `chunk`, `ok`, `refused` and `error`"
             else:
                 return line
-        raise Trouble(child.with_last_words(f"{problem}: {_quoted(text)}"))
+        raise misspoke(child, f"{problem}: {quoted(text)}")
 
     def stop(self) -> None:
         if child := self.child:
@@ -138,7 +141,7 @@ class ProcessDriver(Driver):
             with suppress(Trouble):
                 if "stop" in self.launcher.offered:
                     self.call("stop", {})
-                child.begin(min(_STOP_PATIENCE, self.settings.timeout))
+                child.begin(min(STOP_PATIENCE, self.settings.timeout))
                 child.close_input()
                 child.wait()
 
@@ -152,5 +155,10 @@ class ProcessDriver(Driver):
             child.close()
 
 
-def _quoted(line: bytes) -> str:
+def misspoke(child: Child, problem: str) -> Trouble:
+    """The problem quotes what the program said, so it is not also told to have written nothing."""
+    return Trouble(child.with_last_words(problem) if child.output.strip() or child.errors.strip() else problem)
+
+
+def quoted(line: bytes) -> str:
     return line[:300].decode(errors="replace") + ("..." if len(line) > 300 else "")

@@ -3,33 +3,45 @@
 import http.client
 import signal
 import socket
+import subprocess
 import threading
 from contextlib import closing, suppress
-from typing import Any
+from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import msgspec
 
 from invariants.drivers.child import MAX_OUTPUT_BYTES, Child, ending
 from invariants.drivers.driver import Driver
 from invariants.drivers.launcher import DUMMY_KEY, Launcher, expand_all
+from invariants.drivers.process import STOP_PATIENCE, misspoke, quoted
 from invariants.errors import Trouble
+from invariants.placeholders import expand
 from invariants.trace import Outcome
 
-_STOP_PATIENCE = 5
+_DYING = 0.05  # seconds between a crashing service's socket closing and its exit being seen
 
 
 class _Content(msgspec.Struct):
     content: str | None = None
+    refusal: str | None = None
 
 
 class _Choice(msgspec.Struct):
-    message: _Content = msgspec.field(default_factory=_Content)
-    delta: _Content = msgspec.field(default_factory=_Content)
+    message: _Content | None = None
+    delta: _Content | None = None
+    finish_reason: str | None = None
 
 
 class _Completion(msgspec.Struct):
     choices: list[_Choice] | None = None
     error: Any = None
+
+
+class _Response(NamedTuple):
+    status: int
+    streamed: bool
+    data: bytes
 
 
 class ServiceDriver(Driver):
@@ -40,7 +52,7 @@ class ServiceDriver(Driver):
 
     def capabilities(self) -> set[str]:
         http = self.settings.http
-        offered = self.offered_by_placeholders(self.settings.service, http.headers, http.body)
+        offered = self.offered_by_placeholders(self.settings.service, http.path, http.headers, http.body)
         return {"lives", "chat", "chat.model", "chat.stream", *offered, *["chat.conversation"] * http.history}
 
     def start(self, crash_after: int | None = None) -> Outcome:
@@ -48,11 +60,11 @@ class ServiceDriver(Driver):
             self.launcher.port = free.getsockname()[1]
         child = self._child = self.launcher.launch(self.settings.service or ())
         child.begin(self.settings.timeout)
-        while not self._ready():
+        while unready := self._unready():
             try:
                 child.pump(0.01)
             except Trouble as trouble:
-                raise Trouble(f"its port never opened ({{port}}, {self.settings.http.ready}): {trouble}") from None
+                raise Trouble(f"{unready}: {trouble}") from None
             if child.process.poll() is not None:
                 words = child.with_last_words(f"{ending(child.wait())} before its port opened")
                 if child.process.returncode <= 0 or not self.launcher.faulted:
@@ -67,33 +79,46 @@ class ServiceDriver(Driver):
         earlier = self._conversations.setdefault(fields["conversation"], []) if http.history else []
         turn = {"role": "user", "content": fields["message"]}
         model = fields["model"] or http.model or self.settings.models[0]
-        values = self.launcher.values() | {"conversation": fields["conversation"], "model": model}
-        body = {"model": model, "messages": [*earlier, turn], "stream": fields["stream"]}
-        status, streamed, data = self._post(
-            child, body | expand_all(http.body, values), expand_all(http.headers, values)
+        values = (
+            self.launcher.values() | {name: fields[name] for name in ("conversation", "message")} | {"model": model}
         )
-        if status >= 400:
-            return Outcome("refused", _error_text(data), code=status)
-        outcome = _read_reply(data, streamed)
+        body = {"model": model, "messages": [*earlier, turn], "stream": fields["stream"]}
+        path = expand(http.path, {name: quote(value, safe="") for name, value in values.items()})
+        response = self._post(child, path, body | expand_all(http.body, values), expand_all(http.headers, values))
+        if response.status >= 400:
+            return Outcome("refused", _error_text(response.data) or f"HTTP {response.status}", code=response.status)
+        try:
+            outcome, finished = _read_reply(response)
+        except Trouble as trouble:
+            raise misspoke(child, str(trouble)) from None
+        if not finished:
+            # A service may end a stream to refuse it, but one that died has refused nothing.
+            with suppress(subprocess.TimeoutExpired):
+                status = child.process.wait(_DYING)
+                child.wait()
+                raise Trouble(child.with_last_words(f"{ending(status)} in the middle of a stream"))
+            return Outcome("refused", "the stream ended before its end", outcome.chunks)
         if outcome.status == "answered":
             earlier += [turn, {"role": "assistant", "content": outcome.text}]
         return outcome
 
-    def _post(self, child: Child, body: dict[str, Any], headers: dict[str, str]) -> tuple[int, bool, bytes]:
+    def _post(self, child: Child, path: str, body: dict[str, Any], headers: dict[str, str]) -> _Response:
         """The request runs in a thread, while this one reads the service's output and keeps the deadline."""
         headers = {"Content-Type": "application/json", "Authorization": f"Bearer {DUMMY_KEY}", **headers}
-        results: list[tuple[int, bool, bytes] | Exception] = []
+        encoded = {name.title(): value.encode() for name, value in headers.items()}
+        results: list[_Response | Exception] = []
 
         def exchange() -> None:
             try:
                 with closing(self._connection(self.settings.timeout + 1)) as connection:
-                    connection.request("POST", self.settings.http.path, msgspec.json.encode(body), headers)
+                    connection.request("POST", path, msgspec.json.encode(body), encoded)
                     response = connection.getresponse()
                     try:
                         data = response.read(MAX_OUTPUT_BYTES + 1)
                     except http.client.IncompleteRead as cut:
                         data = cut.partial
-                    results.append((response.status, "event-stream" in response.getheader("Content-Type", ""), data))
+                    streamed = "event-stream" in response.getheader("Content-Type", "")
+                    results.append(_Response(response.status, streamed, data))
             except (OSError, ValueError, http.client.HTTPException) as error:
                 results.append(error)
 
@@ -106,29 +131,32 @@ class ServiceDriver(Driver):
                 thread.join(0.02)
         result = results[0]
         if isinstance(result, Exception):
-            child.pump(0.05)
+            child.pump(_DYING)
             raise Trouble(child.with_last_words(f"the service dropped the turn ({result})"))
-        if len(result[2]) > MAX_OUTPUT_BYTES:
+        if len(result.data) > MAX_OUTPUT_BYTES:
             raise Trouble(child.with_last_words(f"it flooded its reply: more than {MAX_OUTPUT_BYTES >> 20} MiB"))
         return result
 
     def _connection(self, timeout: float) -> http.client.HTTPConnection:
         return http.client.HTTPConnection("127.0.0.1", self.launcher.port, timeout=timeout)
 
-    def _ready(self) -> bool:
+    def _unready(self) -> str:
+        """Why the service is not ready; empty once it is."""
         try:
             with closing(self._connection(2)) as connection:
                 connection.request("GET", self.settings.http.ready)
                 status = connection.getresponse().status
         except (OSError, http.client.HTTPException):
-            return False
+            return "its port never opened (have it listen on 127.0.0.1, at {port})"
         # 501 is a plain server's way of saying that it has no GET. With a file broken, it may report itself unwell.
-        return status < 500 or status == 501 or (self.launcher.faulted and status != 502)
+        if status < 500 or status == 501 or (self.launcher.faulted and status != 502):
+            return ""
+        return f"it never became ready ({self.settings.http.ready} answers {status}; see system.http.ready)"
 
     def stop(self) -> None:
         if child := self._child:
             child.process.send_signal(signal.SIGTERM)
-            child.begin(min(_STOP_PATIENCE, self.settings.timeout))
+            child.begin(min(STOP_PATIENCE, self.settings.timeout))
             with suppress(Trouble):
                 child.wait()
 
@@ -145,26 +173,41 @@ class ServiceDriver(Driver):
         self._conversations.clear()
 
 
-def _read_reply(data: bytes, streamed: bool) -> Outcome:
-    events = [line[5:].strip() for line in data.splitlines() if line.startswith(b"data:")] if streamed else [data]
+def _read_reply(response: _Response) -> tuple[Outcome, bool]:
+    """The outcome so far, and whether the reply came to its end."""
+    events = [response.data]
+    if response.streamed:
+        # What follows the last line end was cut off, unless it looks whole.
+        *lines, rest = response.data.split(b"\n")
+        lines += [rest] * rest.rstrip().endswith((b"[DONE]", b"}"))
+        events = [event for line in lines if line.startswith(b"data:") and (event := line[5:].strip())]
     chunks: list[str] = []
+    refusal, finished = "", not response.streamed
     for event in events:
         if event == b"[DONE]":
+            finished = True
             break
-        try:
-            completion = msgspec.json.decode(event, type=_Completion)
-            if completion.choices is None and completion.error is None and not streamed:
-                raise ValueError("it has no `choices`")
-        except (ValueError, RecursionError, msgspec.DecodeError) as error:
-            shown = event[:300].decode(errors="replace")
-            raise Trouble(f"the service's reply is not a chat completion ({error}): {shown}") from None
+        completion = _completion(event, response)
         if completion.error is not None:
-            return Outcome("refused", _error_text(event), tuple(chunks))
-        chunks += [choice.delta.content or choice.message.content or "" for choice in (completion.choices or [])[:1]]
-    else:
-        if streamed and b'"finish_reason":"' not in data.replace(b" ", b""):
-            return Outcome("refused", "the stream ended before its end", tuple(chunks))
-    return Outcome("answered", "".join(chunks), tuple(chunks))
+            return Outcome("refused", _error_text(event), tuple(chunks)), True
+        for choice in (completion.choices or [])[:1]:
+            said = choice.delta or choice.message or _Content()
+            chunks += filter(None, [said.content])
+            refusal += said.refusal or ""
+            finished = finished or bool(choice.finish_reason)
+    return Outcome("refused" if refusal else "answered", refusal or "".join(chunks), tuple(chunks)), finished
+
+
+def _completion(event: bytes, response: _Response) -> _Completion:
+    try:
+        completion = msgspec.json.decode(event, type=_Completion)
+        if not (response.streamed or completion.error is not None or any(c.message for c in completion.choices or [])):
+            raise ValueError("it has no `choices` with a `message`")
+    except (ValueError, RecursionError, msgspec.DecodeError) as error:
+        raise Trouble(
+            f"the service's reply is not a chat completion (HTTP {response.status}; {error}): {quoted(event)}"
+        ) from None
+    return completion
 
 
 def _error_text(body: bytes) -> str:

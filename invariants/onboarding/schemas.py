@@ -11,10 +11,11 @@ DIALECT = "https://json-schema.org/draft/2020-12/schema"
 
 # By name, so that printing one schema does not import every command.
 FILES = {
-    "history": "invariants.history:_HistoryFile",
-    "accepted": "invariants.engine.accepted:_AcceptedFile",
+    "history": "invariants.history:HistoryFile",
+    "accepted": "invariants.engine.accepted:AcceptedFile",
     "report": "invariants.engine.verdicts:Report",
     "falsify": "invariants.falsify.run:FalsifyReport",
+    "gate": "invariants.gate.result:GateReport",
     "probe": "invariants.probe.results:ProbeResult",
 }
 NAMES = ("protocol", *FILES)

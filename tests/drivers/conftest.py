@@ -1,0 +1,1 @@
+from tests.drivers.project import project  # noqa: F401
