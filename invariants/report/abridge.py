@@ -1,28 +1,25 @@
 """Keeps a report small however much went wrong. Every cause stays listed, and its history file stays whole."""
 
-from itertools import zip_longest
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
 from invariants.engine.story import Moment
-from invariants.engine.verdicts import Finding, Report
+from invariants.engine.verdicts import Finding
 from invariants.report.serialise import as_json
 from invariants.report.text import shorten
 
 _STORY_BYTES = 600_000  # of JSON, for all of a report's stories; a page can take five times that to escape them
 
 
-def abridged(report: Report) -> Report:
-    """Each clause's first cause gets its share of the room before any clause's second."""
-    clauses = [replace(clause, findings=[]) for clause in report.clauses]
+def abridge(*tiers: Iterable[list[Finding]]) -> None:
+    """Shorten the findings in these lists. Within a tier, each list's first gets its room before any list's second."""
     room = _STORY_BYTES
-    for layer in zip_longest(*(clause.findings for clause in report.clauses)):
-        for clause, finding in zip(clauses, layer, strict=True):
-            if finding:
-                told, size = _told_within(finding, min(room, _STORY_BYTES // 10))
-                clause.findings.append(told)
-                room -= size
-    return replace(report, clauses=clauses)
+    for lists in tiers:
+        places = [(number, findings) for findings in lists for number in range(len(findings))]
+        for number, findings in sorted(places, key=lambda place: place[0]):
+            findings[number], size = _told_within(findings[number], min(room, _STORY_BYTES // 10))
+            room -= size
 
 
 def gist(story: list[Moment]) -> list[Moment]:

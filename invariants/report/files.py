@@ -1,6 +1,10 @@
 """Writes a result into the `--out` folder. Each kind's code is imported only by the command that has such a result."""
 
+from collections.abc import Iterable
+from itertools import chain
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from invariants.history import dump_history
 from invariants.report.folder import OutFolder
@@ -12,21 +16,36 @@ from invariants.report.summary import add_to_step_summary, summary
 from invariants.report.text import printable
 
 if TYPE_CHECKING:
-    from invariants.engine.verdicts import Report
+    from invariants.engine.verdicts import ClauseResult, Finding, Report
     from invariants.falsify.run import FalsifyReport
+    from invariants.gate.result import GateReport
     from invariants.probe.results import ProbeResult
 
 
 def write_report(report: "Report", out: OutFolder) -> None:
-    from invariants.report.abridge import abridged
+    from invariants.report.abridge import abridge
     from invariants.report.kinds.check import outline
 
     for clause in report.clauses:
-        for finding in clause.findings:
-            note = printable(f"{clause.id}: {finding.message[:300]}")
-            out.write(finding.counterexample, dump_history(finding.steps, note))
-    report = abridged(report)
+        _write_histories(clause.id, clause.findings, out)
+    report = replace(report, clauses=[_copy(clause) for clause in report.clauses])
+    abridge(clause.findings for clause in report.clauses)
     _write(outline(report, out.path), out, "report.json", report)
+
+
+def write_gate(report: "GateReport", out: OutFolder) -> None:
+    from invariants.report.abridge import abridge
+    from invariants.report.kinds.gate import outline
+
+    changes, known = [], []
+    for change in report.clauses:
+        before, after = (side and _copy(side) for side in (change.before, change.after))
+        changes.append(replace(change, before=before, after=after, regressions=list(change.regressions)))
+        known += (sides := [side.findings for side in (after, before) if side])
+        _write_histories(change.id, chain(change.regressions, *sides), out)
+    abridge((change.regressions for change in changes), known)
+    report = replace(report, clauses=changes)
+    _write(outline(report, out.path), out, "gate.json", report)
 
 
 def write_probe(result: "ProbeResult", out: OutFolder) -> None:
@@ -48,3 +67,15 @@ def _write(outline: Outline, out: OutFolder, name: str, result: object) -> None:
     out.write("summary.md", summary(outline))
     out.write(name, as_json(result))
     add_to_step_summary(outline)
+
+
+def _write_histories(clause: str, findings: Iterable["Finding"], out: OutFolder) -> None:
+    for finding in findings:
+        if finding.counterexample:
+            note = printable(f"{clause}: {finding.message[:300]}")
+            out.write(finding.counterexample, dump_history(finding.steps, note))
+
+
+def _copy(clause: "ClauseResult") -> "ClauseResult":
+    """The caller's result is not abridged."""
+    return replace(clause, findings=list(clause.findings))

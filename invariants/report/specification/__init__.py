@@ -1,0 +1,1 @@
+"""The specification as Markdown pages, generated from the clauses and from what they found."""
