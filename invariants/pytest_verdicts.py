@@ -20,6 +20,7 @@ def conclude_session(results: dict[str, dict[str, str | None]], config: pytest.C
     """The text to show, and whether every config is green."""
     top = config.getoption("invariants_out") or Path(os.path.relpath(config.rootpath / "reports/latest"))
     texts, green = [], True
+    OutFolder(top)  # an earlier run's verdicts must go, even if this one writes to folders below
     for file, tests in results.items():
         out = OutFolder(top if len(results) == 1 else top / re.sub(r"\W+", "-", file))
         report = _report(tests)

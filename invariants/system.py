@@ -21,6 +21,7 @@ _WORDING = {
     "chat.model": "`{model}`, or `model` in chat",
     "boot": "a `boot` command",
     "seal": "a manifest, with `seal`",
+    "labels": "a `python` or `process` driver",
     "lives": "a long-lived process",
 }
 

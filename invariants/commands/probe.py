@@ -10,7 +10,8 @@ from invariants.probe.baseline import read_baseline, require_unused, save_baseli
 from invariants.probe.config import load
 from invariants.probe.fleet import run_probe
 from invariants.probe.history import history_path, read_history
-from invariants.probe.output import describe, row, write_reports
+from invariants.probe.output import describe, row
+from invariants.report.files import write_probe
 from invariants.report.folder import OutFolder
 
 
@@ -35,7 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
         history = None
         print(row("note", f"the canary's history is left out: {error}"), file=sys.stderr)
     result = run_probe(probe, baseline, history)
-    write_reports(result, folder)
+    write_probe(result, folder)
     print(describe(result))
     if arguments.save_baseline:
         save_baseline(arguments.save_baseline, result, arguments.overwrite)

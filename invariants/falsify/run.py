@@ -11,6 +11,7 @@ from invariants.engine.pool import Pool
 from invariants.errors import UsageError
 from invariants.falsify.catalogue import Variant, load_catalogue
 from invariants.falsify.trial import HonestResult, SaboteurResult, try_variant
+from invariants.gate.selection import PROPERTIES
 from invariants.inputs import suggest
 
 FORMAT = 1
@@ -39,7 +40,7 @@ def falsify(
             results[variant.name] = result or _lost(variant)
             if progress:
                 progress(f"{len(results)} of {len(variants)} variants")
-    rank = list(config.clauses)
+    rank = [*config.clauses, *(id for id in PROPERTIES if any(variant.clause == id for variant in variants))]
     ordered = [results[variant.name] for variant in variants]
     saboteurs = sorted(
         (one for one in ordered if isinstance(one, SaboteurResult)), key=lambda one: rank.index(one.clause)

@@ -14,9 +14,9 @@ from invariants.probe.config import CanarySettings, load
 from invariants.probe.fleet import run_probe
 from invariants.probe.history import History, locked, read_history
 from invariants.probe.mocked_check import check_faults
-from invariants.probe.output import write_reports
 from invariants.probe.results import CanaryRun, CellOutcome, ProbeResult, now
 from invariants.probe.storage import store
+from invariants.report.files import write_probe
 from invariants.report.folder import OutFolder
 
 ALERTS_VARIABLE = "INVARIANTS_ALERTS"
@@ -75,7 +75,7 @@ def _observe(config: Path, out: Path, history: History, urls: list[str]) -> tupl
         cells = [CellOutcome(*cell.place, cell.outcome, cell.faults) for cell in result.results]
         run = CanaryRun(result.at, cells, check_faults(probe, out / "check"))
         result = replace(result, history=History(1, [*history.runs, run]).recent)
-        write_reports(result, folder)
+        write_probe(result, folder)
     except UsageError as error:
         return CanaryRun(now(), [], trouble=str(error)), None
     except Exception as error:  # whatever stops the canary is news; only its kind, because the text may hold a key

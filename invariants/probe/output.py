@@ -6,16 +6,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from invariants.probe.results import BEST_TO_WORST, CellChange, CellResult, ProbeResult
-from invariants.probe.storage import as_json
-from invariants.report.folder import OutFolder
 from invariants.report.text import printable, shorten
 
 WIDTH = 80
 MARGIN = 13
-
-
-def write_reports(result: ProbeResult, folder: OutFolder) -> None:
-    folder.write("probe.json", as_json(result))
 
 
 def describe(result: ProbeResult) -> str:

@@ -7,10 +7,7 @@ from pathlib import Path
 import msgspec
 
 from invariants.errors import UsageError
-
-
-def as_json(content: msgspec.Struct) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(content)) + b"\n"
+from invariants.report.serialise import as_json
 
 
 def store(path: Path, content: msgspec.Struct, overwrite: bool) -> None:
