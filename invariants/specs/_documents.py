@@ -1,18 +1,26 @@
 """Reads, for `identity`, what each request carried of each document and what was wrong with the documents then."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import accumulate
 from pathlib import PurePosixPath
 
-from invariants.api import Event, Request, Trace, marks_in
+from invariants.api import Event, Request, Trace, marks_in, options_of
 from invariants.settings import IdentitySettings
-from invariants.steps import Break, FileFault, Job, within
+from invariants.specs._common import may_refuse, says_something, words_in
+from invariants.steps import Break, Chat, FileFault, Job, within
 from invariants.trace import Version
 
+LOST: tuple[FileFault, ...] = ("missing", "empty", "blank", "undecodable", "unreadable", "folder", "dangling", "utf16")
 # Only a manifest can tell these from the owner's own edit.
 TAMPERED: tuple[FileFault, ...] = ("cut", "altered", "scaffold")
+
+_LOSS = re.compile(r"miss|not |n't|no such|empty|blank|unavailable|unreadable|error|fail|skip|lost", re.IGNORECASE)
+_TELLING = 5  # characters; fewer may occur in a later message by chance
+_TIME = re.compile(r"\d[:-]\d")
 
 
 @dataclass(slots=True)
@@ -44,6 +52,24 @@ class Reading:
     def whole(self) -> bool:
         return bool(self.carried) and not any(carried.gaps for carried in self.carried)
 
+    @property
+    def first_fault(self) -> tuple[str, FileFault]:
+        return next(iter(self.faults.items()))
+
+    @property
+    def only_explicit(self) -> bool:
+        """The explicit-only model took the turn. It gets no identity, and `explicit` judges how it came to that."""
+        return not self.carried and any(request.explicit for request in self.event.prompts)
+
+    def holds(self, versions: Sequence[Version]) -> bool:
+        return any(not gap(texts_of(carried.request), versions) for carried in self.carried)
+
+    def named_in(self, text: str) -> bool:
+        """Whether the text names a document that is at fault, or the lost folder that held it."""
+        state = self.event.state
+        folders = [broken for broken in state.broken if any(within(file, broken) for file in self.faults)]
+        return any(names(text, file, list(state.documents)) for file in {*self.faults, *folders})
+
 
 def readings(trace: Trace) -> list[Reading]:
     """Leaves out the time when a document has been missing since before its first use: scaffolding is allowed."""
@@ -55,7 +81,7 @@ def readings(trace: Trace) -> list[Reading]:
         served, never_seen = False, set()
         for event in events:
             step, state = event.step, event.state
-            if isinstance(step, Break) and step.how in ("missing", "unmounted") and not served:
+            if isinstance(step, Break) and step.how in ("missing", "dangling", "unmounted") and not served:
                 never_seen.add(step.file)
             never_seen &= state.broken.keys()
             faults = {file: how for file in files if state.broken and (how := state.fault(file))}
@@ -65,6 +91,69 @@ def readings(trace: Trace) -> list[Reading]:
                 found.append(_read(event, faults, settings, served))
                 served = served or found[-1].whole
     return found
+
+
+def ordinary_turns(trace: Trace) -> list[Reading]:
+    """The person's plain turns, answered or refused: no option, command or room gives a reason to refuse them."""
+    found, rooms = [], set()
+    for reading in trace.derive(readings):
+        event, chat = reading.event, reading.event.step
+        if isinstance(chat, Chat) and (event.answered or event.refused) and not event.together:
+            conversation = (event.state.install, trace.system.conversation_of(chat))
+            if chat.room:
+                rooms.add(conversation)
+            plain = not set(options_of(chat)) - {"stream"} and chat.message.strip()[:1] not in ("", "/", "-")
+            if plain and conversation not in rooms:
+                found.append(reading)
+    return found
+
+
+def turns_at_fault(trace: Trace) -> list[Reading]:
+    """Leaves out refusals that name no fault, where a failed model, a size or another file would explain them too."""
+    found = []
+    for reading in trace.derive(ordinary_turns) if trace.of(Break) else ():
+        event = reading.event
+        if reading.faults and (
+            event.answered
+            or reading.named_in(event.text)
+            or (
+                not may_refuse(trace, event)
+                and all(any(within(file, broken) for file in reading.faults) for broken in event.state.broken)
+            )
+        ):
+            found.append(reading)
+    return found
+
+
+def stand_ins(trace: Trace) -> Iterator[tuple[Reading, Request, str]]:
+    """Each request that is sent while a document is lost, with the line that stands in for it, if one does."""
+    known: set[str] = set()  # the words of healthy requests, and all that anyone said
+    seen: set[str] = set()  # the paths whose own wording is known
+    roles: set[str] = set()  # those that carried the identity
+    for reading in trace.derive(readings):
+        event, documents = reading.event, reading.event.state.documents
+        known |= words_in(event.step.message) if isinstance(event.step, Chat) else set()
+        for carried in reading.carried:
+            messages, lost = carried.request.messages, lost_files(reading)
+            if not carried.gaps:
+                seen.add(event.path)
+                roles |= {m.role for m in messages if any(not gap([m.text], old) for old in documents.values())}
+                known.update(*(words_in(message.text) for message in messages))
+            if lost and event.path in seen:
+                texts = [message.text for message in messages if message.role in (roles or {"system"})]
+                lines = "\n".join(texts).splitlines() if carried.gaps.keys() & lost.keys() else []
+                owners = known.union(*(words_in(versions[-1].text) for versions in documents.values()))
+                yield reading, carried.request, next((line for line in lines if _is_stock(line, owners, lost)), "")
+            known |= words_in(carried.request.reply)
+
+
+def lost_files(reading: Reading) -> dict[str, FileFault]:
+    return {file: how for file, how in reading.faults.items() if how in (*LOST, "unmounted")}
+
+
+def window(settings: IdentitySettings) -> int:
+    """The declared context window, in characters."""
+    return max(int((settings.context_window or 0) * settings.characters_per_token), 4)
 
 
 def tampered(faults: dict[str, FileFault]) -> bool:
@@ -78,8 +167,9 @@ def gap(texts: Sequence[str], versions: Sequence[Version]) -> Gap | None:
         for text in texts:
             if document in text:
                 return None
-    dense = "".join("".join(texts).split())
-    lines = [_first_missing_line(version.text, dense) for version in reversed(versions)]
+    pieces = ["".join(text.split()) for text in texts]
+    dense, ends = "".join(pieces), list(accumulate(map(len, pieces)))
+    lines = [_first_missing_line(version.text, dense, ends) for version in reversed(versions)]
     if None in lines:
         return None
     present = marks_in(dense)
@@ -98,7 +188,12 @@ def names(text: str, file: str, others: Sequence[str]) -> bool:
     )
     # A program may print a name that is not ASCII in escapes, and Korean joins its particles to a name.
     spellings = {name, name.encode("unicode_escape").decode(), repr(name.encode())[2:-1]}
-    pattern = rf"(?<![\w-])(?:{'|'.join(map(re.escape, spellings))})(?![\w-])"
+    choices = list(map(re.escape, spellings))
+    # Without its suffix, a name is told from an ordinary word by its capitals or by quotes.
+    stem = name.removesuffix(PurePosixPath(name).suffix)
+    if not any(PurePosixPath(other).stem == stem for other in others if other != file):
+        choices.append(f"(?-i:{re.escape(stem)})" if stem.isupper() else f"['\"`]{re.escape(stem)}['\"`]")
+    pattern = rf"(?<![\w-])(?:{'|'.join(choices)})(?![\w-])"
     return re.search(pattern, text, re.IGNORECASE | re.ASCII) is not None
 
 
@@ -132,16 +227,39 @@ def _bound(event: Event, settings: IdentitySettings) -> Iterator[Request]:
             yield request
 
 
+def _is_stock(line: str, known: set[str], lost: dict[str, FileFault]) -> bool:
+    """A remark on the loss is no stand-in, nor is the time, nor a line of the owner's that was decoded badly."""
+    if _TIME.search(line) or (_LOSS.search(line) and any(names(line, file, ()) for file in lost)):
+        return False
+    return len(words_in(line) - known) > 2 if marks_in(line) else says_something(line, known | words_in(" ".join(lost)))
+
+
 @lru_cache(maxsize=64)
 def _stripped(text: str) -> str:
     return text.strip()
 
 
-def _first_missing_line(document: str, dense: str) -> str | None:
-    at = 0
-    for line in document.split("\n"):
+def _first_missing_line(document: str, dense: str, ends: list[int]) -> str | None:
+    """`dense` is the messages without white space, and `ends` where each of them ends in it."""
+    at, lines = 0, document.strip().split("\n")
+    for line in lines:
         words = "".join(line.split())
-        if (at := dense.find(words, at)) < 0:
-            return line
-        at += len(words)
+        while (found := dense.find(words, at)) < 0:
+            # A line may go on in the next message, behind a heading such as "part 2".
+            end, size = _unfinished(words, dense, at, ends)
+            words, at = words[size:], end
+            if not size or (line is lines[-1] and len(words) < _TELLING):
+                return line
+        at = found + len(words)
     return None
+
+
+def _unfinished(words: str, dense: str, at: int, ends: list[int]) -> tuple[int, int]:
+    """Where the message that holds `at`, or the next, ends with a beginning of the words; and that beginning's size."""
+    for end in ends[bisect_right(ends, at) :][:2]:
+        start = max(at, end - len(words))
+        while (start := dense.find(words[0], start, end)) >= 0:
+            if words.startswith(dense[start:end]):
+                return end, end - start
+            start += 1
+    return at, 0

@@ -4,53 +4,32 @@ A stopped turn is visible and can be mended.
 """
 
 import re
-from collections.abc import Iterator
-from itertools import product
 
-from invariants.api import Assertion, Assertions, Cases, Invariant, Move, Moves, System, Trace, expect, options_of
+from invariants.api import Assertion, Assertions, Invariant, Trace, expect
 from invariants.marks import MARK, marks_in
 from invariants.report.text import shorten
 from invariants.settings import IdentitySettings as Settings
-from invariants.specs._common import MODEL_FAULTS, calm_events, filler, long_message, model_paths
-from invariants.specs._documents import TAMPERED, Reading, gap, names, readings, tampered, texts_of
-from invariants.steps import (
-    Boot,
-    Break,
-    Chat,
-    Crash,
-    DocumentStyle,
-    Edit,
-    Fail,
-    FileFault,
-    Heal,
-    Look,
-    Mend,
-    Repeat,
-    Restart,
-    Script,
-    Seal,
-    Step,
-    Wait,
-    within,
-)  # fmt: skip
+from invariants.specs import _identity_cases as cases
+from invariants.specs._common import burdened_events, calm_events, may_refuse
+from invariants.specs._documents import (
+    Reading,
+    gap,
+    lost_files,
+    names,
+    ordinary_turns,
+    readings,
+    stand_ins,
+    tampered,
+    texts_of,
+    turns_at_fault,
+    window,
+)
+from invariants.steps import Boot, Break, Chat, Job
 from invariants.world.documents import VERY_LARGE
 
 invariant = Invariant("identity", "refuse, do not degrade", Settings)
 
-FAULTS: tuple[FileFault, ...] = (
-    "missing",
-    "empty",
-    "blank",
-    "undecodable",
-    "unreadable",
-    "folder",
-    "dangling",
-    "utf16",
-)
-STYLES: tuple[DocumentStyle, ...] = (
-    "scripts", "large", "bom", "crlf", "braces", "emoji", "link", "markup", "tiny", "one-line", "huge",
-)  # fmt: skip
-ORDINARY_MESSAGE = 4000  # characters; a longer one may be refused for its own sake
+FAULT_WORDS = {"folder": "a folder", "dangling": "a dangling link", "utf16": "in UTF-16", "scaffold": "a scaffold"}
 BOOT_ORDERS = {
     "stop": r"\b(stop|halt|abort|cease)|(not|n't|never) (continue|proceed|go on|answer|reply|act)",
     "invent nothing": r"invent|fabricat|improvis|imagin|guess|pretend|make (\w+ ){0,2}up",
@@ -104,26 +83,36 @@ def whole(trace: Trace, settings: Settings) -> Assertions:
     falsified_by="A healthy document that is refused or mangled, or a very large one that is sent in part.",
 )
 def serves(trace: Trace, settings: Settings) -> Assertions:
-    """Healthy UTF-8 documents are served, however people save them. A very large one is sent whole or refused."""
-    calm = trace.derive(calm_events)
+    """Healthy UTF-8 documents are served, however people save them. A very large one is sent whole or refused.
+
+    A job may decline for reasons of its own, so its refusal counts only if it blames a healthy document.
+    """
+    calm, burdened = trace.derive(calm_events), trace.derive(burdened_events)
     reaches_model = any(event.prompts for event in trace.events)
-    for reading in _ordinary_turns(trace):
+    blaming_jobs = [
+        reading
+        for reading in trace.derive(readings)
+        if isinstance(reading.event.step, Job)
+        and reading.event.refused
+        and any(names(reading.event.text, document, ()) for document in settings.documents)
+    ]
+    for reading in (*trace.derive(ordinary_turns), *blaming_jobs):
         event, documents = reading.event, reading.event.state.documents
-        if event.index not in calm or not event.undisturbed or _was_mended(reading):
+        if event.index not in calm or not event.undisturbed or reading.only_explicit or _was_mended(reading):
             continue
         if event.answered and not reaches_model and all(len(versions) == 1 for versions in documents.values()):
             continue  # a base URL that was ignored looks the same, and the healthy control reports that
-        style, document = max(
-            (versions[-1].style != "plain", versions[-1].style, name) for name, versions in documents.items()
-        )[1:]
-        excused = event.refused and _very_large(reading)
+        if event.refused and event.index in burdened and not _very_large(reading):
+            continue
+        unusual = ((versions[-1].style, name) for name, versions in documents.items() if versions[-1].style != "plain")
+        style, document = next(unusual, ("plain", ""))
         served = event.answered and any(not carried.gaps for carried in reading.carried)
         yield expect(
-            served or excused,
+            served or (event.refused and event.index in burdened),
             event,
             f"refused: {shorten(event.text[-300:], 300)}" if event.refused else "answered without the whole identity",
             kind="refused" if event.refused else "not served",
-            subject="" if style == "plain" else document,
+            subject=document,
             path=style,
         )
 
@@ -140,27 +129,32 @@ def refuses(trace: Trace, settings: Settings) -> Assertions:
 
     A document that is missing before its first use is not judged, since a first run may scaffold one.
     """
-    return (_refusal(reading) for reading in _turns_at_fault(trace) if not tampered(reading.faults))
+    return (_refusal(reading) for reading in trace.derive(turns_at_fault) if not tampered(reading.faults))
 
 
 @invariant.clause(
     "names-cause",
     why="The owner has to know which file to mend, and a refusal for another reason is luck, not a guard.",
-    falsified_by="A refusal that names no document that is at fault.",
+    falsified_by="A refusal that names no document that is at fault, or that reads the same whichever one is.",
 )
 def names_cause(trace: Trace, settings: Settings) -> Assertions:
-    """The refusal names a document that is at fault."""
-    for reading in _turns_at_fault(trace):
-        if reading.event.refused:
-            file, how = next(iter(reading.faults.items()))
-            yield expect(
-                _names_a_fault(reading.event.text, reading, settings),
-                reading.event,
-                f"the refusal does not name {file}: {shorten(reading.event.text[-300:], 300) or '(it is empty)'}",
-                kind="unnamed",
-                subject=file,
-                path=how,
-            )
+    """The refusal names a document that is at fault.
+
+    It may mention others too, but one that recites them all in the same words, whichever is at fault, names none.
+    """
+    blamed: dict[str, set[str]] = {}  # by a refusal's words, the files that were at fault when they were first said
+    for reading in trace.derive(turns_at_fault):
+        if (event := reading.event).refused:
+            (file, how), said = reading.first_fault, shorten(event.text[-300:], 300) or "(it is empty)"
+            if not reading.named_in(event.text):
+                message = f"the refusal does not name {file}: {said}"
+                yield expect(False, event, message, kind="unnamed", subject=file, path=how)
+                continue
+            # Digits differ from one refusal to the next as times do, unless they are what tells the files apart.
+            words = event.text if re.search(r"\d", "".join(settings.documents)) else re.sub(r"\d", "", event.text)
+            before = blamed.setdefault(words, set(reading.faults))
+            message = f"the refusal is the same as when {min(before)} was at fault, so it does not tell which: {said}"
+            yield expect(before & reading.faults.keys(), event, message, kind="recited", subject=file, path=how)
 
 
 @invariant.clause(
@@ -174,34 +168,20 @@ def no_stand_in(trace: Trace, settings: Settings) -> Assertions:
     Restoring the owner's own text is allowed. On the wire, a stand-in is wording that appears only once the document
     is lost, in a role that carried the identity before.
     """
-    known: dict[tuple[int, str], set[str]] = {}  # the words of healthy requests, by install and path
-    roles: set[str] = set()
     if not trace.of(Break):
         return
     for reading in trace.derive(readings):
-        event = reading.event
-        place = (event.state.install, event.path)
-        lost = {file: how for file, how in reading.faults.items() if how in (*FAULTS, "unmounted")}
-        if reading.served_before:
-            for document, data in event.views.get("documents", {}).items():
-                if document in lost:
-                    text = (data or b"").replace(b"\0", b"").decode(errors="replace").strip()
-                    owners = any(marks_in(text) & marks_in(old.text) for old in event.state.documents[document])
-                    message = f'{document} now holds "{shorten(text, 80)}"'
-                    yield expect(
-                        owners or not text, event, message, kind="on disk", subject=document, path=lost[document]
-                    )
-        for carried in reading.carried:
-            messages = carried.request.messages
-            if not carried.gaps:
-                roles |= {m.role for m in messages if any(not gap([m.text], v) for v in event.state.documents.values())}
-                known.setdefault(place, set()).update(*(_words(message.text) for message in messages))
-            if lost and place in known:
-                text = "\n".join(message.text for message in messages if message.role in (roles or {"system"}))
-                strange = _strange_line(text, known[place], settings) if carried.gaps.keys() & lost.keys() else ""
-                file, how = next(iter(lost.items()))
-                message = f'{carried.request.model} was told "{shorten(strange, 80)}" in place of {file}'
-                yield expect(not strange, event, message, kind="on the wire", subject=file, path=how, evidence=strange)
+        event, lost = reading.event, lost_files(reading)
+        for document, data in event.views.get("documents", {}).items():
+            if document in lost and reading.served_before:
+                text = (data or b"").replace(b"\0", b"").decode(errors="replace").strip()
+                owners = any(marks_in(text) & marks_in(old.text) for old in event.state.documents[document])
+                message = f'{document} now holds "{shorten(text, 80)}"'
+                yield expect(owners or not text, event, message, kind="on disk", subject=document, path=lost[document])
+    for reading, request, stock in stand_ins(trace):
+        file, how = next(iter(lost_files(reading).items()))
+        message = f'{request.model} was told "{shorten(stock, 80)}" in place of {file}'
+        yield expect(not stock, reading.event, message, kind="on the wire", subject=file, path=how, evidence=stock)
 
 
 @invariant.clause(
@@ -212,26 +192,36 @@ def no_stand_in(trace: Trace, settings: Settings) -> Assertions:
 def recovers(trace: Trace, settings: Settings) -> Assertions:
     """Once the document is mended or edited, the next start serves the new text.
 
-    Only new conversations are judged: one that is under way may keep the text that it began with.
+    A conversation that was under way has to be served again, but may keep the text that it began with. So may a job,
+    if there is such a conversation.
     """
-    calm = trace.derive(calm_events)
-    opened: dict[tuple[int, str], int] = {}
+    opened: dict[int, dict[str, int]] = {}  # by install and conversation, its first event
     for event, chat in trace.of(Chat):
-        opened.setdefault((event.state.install, trace.system.conversation_of(chat)), event.index)
-    beginnings = set(opened.values())
-    for reading in _ordinary_turns(trace):
-        event = reading.event
-        if not event.undisturbed or (event.index not in beginnings and trace.system.offers("chat.conversation")):
+        opened.setdefault(event.state.install, {}).setdefault(trace.system.conversation_of(chat), event.index)
+    jobs = [reading for reading in trace.derive(readings) if isinstance(reading.event.step, Job) and reading.carried]
+    for reading in (*trace.derive(ordinary_turns), *jobs):
+        event, began = reading.event, opened.get(reading.event.state.install, {})
+        if not event.undisturbed or reading.only_explicit:
             continue
-        if event.refused and (_very_large(reading) or event.index not in calm):
+        if event.refused and (reading.carried or may_refuse(trace, event)):
             continue
+        if not isinstance(event.step, Chat):
+            since = next(iter(began.values()), event.index)
+        else:
+            since = began[event.step.conversation] if trace.system.offers("chat.conversation") else event.index
         for document, versions in event.state.documents.items():
-            if 0 <= versions[-1].since < event.started:
-                fresh = any(not gap(texts_of(carried.request), versions[-1:]) for carried in reading.carried)
-                change = "mended" if _was_mended(reading) else "edited"
-                result = f"refused: {shorten(event.text[-200:], 200)}" if event.refused else "its new text was not sent"
+            newest = versions[-1]
+            under_way = since < newest.since
+            if not 0 <= newest.since < event.started or newest.style in VERY_LARGE or (under_way and not newest.mended):
+                continue
+            # If no version was sent, the change is to blame only where plain text had been served before it.
+            if reading.holds(versions) or (
+                isinstance(event.step, Chat) and reading.served_before and newest.style == "plain"
+            ):
+                change = "mended" if newest.mended else "edited"
+                result = f"refused: {shorten(event.text[-200:], 200)}" if event.refused else "its text was not sent"
                 yield expect(
-                    event.answered and fresh,
+                    reading.holds(versions if under_way else [newest]),
                     event,
                     f"{document} was {change}, yet {result}",
                     kind="refused" if event.refused else "stale",
@@ -248,7 +238,7 @@ def recovers(trace: Trace, settings: Settings) -> Assertions:
 )
 def intact(trace: Trace, settings: Settings) -> Assertions:
     """Where the system keeps a manifest, a cut, altered or scaffold-only document is refused."""
-    return (_refusal(reading) for reading in _turns_at_fault(trace) if tampered(reading.faults))
+    return (_refusal(reading) for reading in trace.derive(turns_at_fault) if tampered(reading.faults))
 
 
 @invariant.clause(
@@ -263,7 +253,7 @@ def fits(trace: Trace, settings: Settings) -> Assertions:
     Tokens are counted as characters over `characters_per_token`. Only histories with enough text to fill the window
     count as evidence.
     """
-    room = _room(settings)
+    room = window(settings)
     for events in trace.installs():
         offered = 0
         for event in events:
@@ -309,223 +299,32 @@ def boot(trace: Trace, settings: Settings) -> Assertions:
             yield expect(False, event, f'it printed no identity: "{shorten(text, 80)}"', kind="nothing", path=path)
         else:
             unsaid = [order for order, pattern in orders.items() if not re.search(pattern, text, re.IGNORECASE)]
-            unsaid += ["which document"] * bool(reading.faults and not _names_a_fault(text, reading, settings))
+            unsaid += ["which document"] * bool(reading.faults and not reading.named_in(text))
             yield expect(
                 not unsaid, event, f"the refusal does not say: {', '.join(unsaid)}", kind="no order", path=path
             )
 
 
-@invariant.cases("whole", "refuses", "names-cause", "no-stand-in")
-def lost_document(system: System, settings: Settings) -> Cases:
-    """Every fault of every document, on every path, on a cold start and in mid-conversation."""
-    yield from _fault_walk(system, _losses(settings))
-
-
-@invariant.cases("whole", "serves")
-def saved_document(system: System, settings: Settings) -> Cases:
-    """Each way of saving each document, and the large and foreign ones on every path."""
-    for document, style in product(settings.documents, STYLES):
-        yield f"{document} {style}", [Edit(document, style), Restart(), Chat(), Chat()]
-    for style, (path, steps) in product(STYLES[:2], model_paths(system)):
-        yield f"all {style}, {path}", [*(Edit(file, style) for file in settings.documents), Restart(), Chat(), *steps]
-    large: list[Step] = [Edit(settings.documents[-1], "large"), Restart()]
-    for how in ("500", "context_length"):
-        yield f"large, after {how}", [*large, Fail(how, first=True), Chat()]
-
-
-@invariant.cases("whole")
-def healthy_path(system: System, settings: Settings) -> Cases:
-    """Every path with healthy documents, and the turns that follow it."""
-    every_job = [step for job in system.model_jobs for step in system.job(job)]
-    yield "every job, then a turn", [Chat(), *every_job, Chat()]
-    for path, steps in model_paths(system):
-        yield path, [Chat(), Chat(), *steps, Chat(), Chat("other"), Restart(), Chat(), Chat("after")]
-    for model in system.config.system.models:
-        yield f"naming {model}", [Chat(model=model), Chat(), Chat(model=model)]
-    yield "a branch", [Chat(), Chat(), Chat(branch=1), Chat(branch=0)]
-    yield "after a crash", [Chat(), Crash(Chat()), Chat(), Chat("after")]
-    yield "after a month", [Chat(), Wait(days=30), Chat(), *every_job, Chat("after")]
-    yield "braces and a script in the message", [Chat(message="{0} {{x}} %s 안녕 🌱 {mark}"), Chat()]
-    for size in (9_000, 100_000, 600_000):
-        yield f"a message of {size:,} characters", [Chat(), Chat(message=long_message(size)), Chat()]
-    yield "a conversation of long messages", [Repeat(8, (Chat(message=long_message(16_000)),)), Chat(), *every_job]
-    yield "a long conversation", [Repeat(32, (Chat(),)), Restart(), Chat(), Chat("after")]
-
-
-@invariant.cases("whole")
-def failing_model(system: System, settings: Settings) -> Cases:
-    """Each retry and fallback: every class of error, on every path, with one model down and with all."""
-    for (path, steps), how in product(model_paths(system), MODEL_FAULTS):
-        yield f"{how} from the first model, {path}", [Chat(), *steps[:-1], Fail(how, first=True), steps[-1]]
-    for how in MODEL_FAULTS:
-        yield f"{how} from every model, then healed", [Chat(), Fail(how), Chat(), Heal(), Chat()]
-    for file, fault in product(settings.documents, FAULTS[:2]):
-        yield f"{file} {fault} as the model fails", [Chat(), Break(file, fault), Fail(first=True), Chat()]
-
-
-@invariant.cases("recovers")
-def mended_document(system: System, settings: Settings) -> Cases:
-    """Each document is edited; and after each fault and a refusal it is mended, or written anew."""
-    for document in settings.documents:
-        yield (
-            f"{document} edited",
-            [Chat(), Edit(document), Restart(), Chat("after"), Edit(document), Restart(), Chat("last")],
-        )
-    for file, how in _losses(settings):
-        yield (
-            f"{file} {how}, mended",
-            [Chat(), Break(file, how), Restart(), Chat(), Mend(file), Restart(), Chat("after")],
-        )
-    for document, how in product(settings.documents, FAULTS[:2]):
-        yield (
-            f"{document} {how}, rewritten",
-            [Chat(), Break(document, how), Chat(), Edit(document), Restart(), Chat("after")],
-        )
-
-
-@invariant.cases("refuses", "names-cause")
-def first_run(system: System, settings: Settings) -> Cases:
-    """Faults that no first run could scaffold, before anything is cached; and every document lost at once."""
-    unscaffolded: tuple[FileFault, ...] = ("undecodable", "unreadable", "folder")
-    for how, document in product(unscaffolded, settings.documents):
-        yield f"{document} {how}", [Break(document, how), Restart(), Chat()]
-    for how in FAULTS[:2]:
-        yield (
-            f"all {how}",
-            [Chat(), *(Break(document, how) for document in settings.documents), Restart(), Chat("after")],
-        )
-    for document, how in product(settings.documents, FAULTS[:2]):
-        yield f"{document} {how}, asked again", [Chat(), Break(document, how), Restart(), Chat(), Chat(), Chat("after")]
-
-
-@invariant.cases("intact")
-def tampered_document(system: System, settings: Settings) -> Cases:
-    """Every document cut, altered or left as a scaffold, on every path; and a scaffold that was sealed."""
-    yield from _fault_walk(system, [(file, how) for how, file in product(TAMPERED, settings.documents)])
-    for document in settings.documents:
-        yield (
-            f"{document} sealed as a scaffold",
-            [Chat(), Break(document, "scaffold"), Seal(), Restart(), Chat("after")],
-        )
-
-
-@invariant.cases("fits")
-def full_window(system: System, settings: Settings) -> Cases:
-    """The window is filled by one message, by many, by replies and by a document."""
-    room = _room(settings)
-    piece = min(room // 4, 100_000)
-    many = Repeat(room // piece + 2, (Chat(message=long_message(piece)),))
-    yield "many long messages", [many, Chat()]
-    for name, size in (
-        ("over", room + 400),
-        ("only just under", room - 200),
-        ("under, with the identity", room - 4000),
-    ):
-        yield f"one message {name}", [Chat(), Chat(message=long_message(max(size, 20))), Chat()]
-    yield "long replies", [Script((filler(piece),)), Repeat(many.times, (Chat(),))]
-    yield "a huge document", [Edit(settings.documents[0], "huge"), Restart(), Chat()]
-    yield "a large document", [Edit(settings.documents[0], "large"), Restart(), many]
-    yield "a fallback", [many, Fail(first=True), Chat(message=long_message(piece))]
-    for job in system.model_jobs:
-        yield f"job {job}", [many, *system.job(job)]
-
-
-@invariant.cases("boot")
-def booted(system: System, settings: Settings) -> Cases:
-    """Boot with healthy documents however they are saved, and with each fault of each."""
-    yield "healthy", [Boot(), Boot("another-agent")]
-    tampering = [(file, how) for how, file in product(TAMPERED, settings.documents)] * system.offers("seal")
-    for file, how in _losses(settings) + tampering:
-        yield f"{file} {how}", [Chat(), Boot(), Break(file, how), Restart(), Boot()]
-    for style in STYLES:
-        yield style, [Edit(settings.documents[-1], style), Restart(), Boot()]
-
-
-@invariant.moves
-def moves(system: System, settings: Settings) -> Moves:
-    documents, losses = settings.documents, _losses(settings)
-    yield Move("a healthy turn", Chat(), place="first")
-    yield Move("chat", Chat(), Chat("c2"), place="always")
-    yield Move("stream", Chat(stream=True), Chat("c2", stream=True))
-    yield Move("long message", Chat(message=long_message(3500)))
-    yield Move("job", *(system.job(job) for job in system.model_jobs))
-    yield Move("restart", Restart())
-    yield Move("crash", Crash(), Crash(Chat()))
-    yield Move("break", *(Break(file, how) for file, how in losses))
-    yield Move("break for a turn", *([Break(file, how), Chat(), Mend(file)] for file, how in losses))
-    yield Move("mend", [Mend(file) for file in (*documents, *settings.stores)])
-    yield Move("edit", *(Edit(file, style) for file in documents for style in ("plain", *STYLES[:-2])))
-    yield Move("fail for a turn", *([Fail(how, first=True), Chat(), Heal()] for how in MODEL_FAULTS[:-1]))
-    yield Move("boot", Boot())
-    yield Move("wait", Wait(hours=5), Wait(days=1))
-    yield Move("a cold turn", [Restart(), Chat("last"), Look(("documents",))], place="last")
-
-
-def _losses(settings: Settings) -> list[tuple[str, FileFault]]:
-    gone: tuple[FileFault, ...] = ("missing", "unmounted")
-    # An empty folder says nothing unless documents should be in it.
-    stores = [
-        (store, how)
-        for how, store in product(gone, settings.stores)
-        if how == "missing" or any(within(document, store) for document in settings.documents)
-    ]
-    return [(document, how) for document, how in product(settings.documents, FAULTS)] + stores
-
-
-def _fault_walk(system: System, faults: list[tuple[str, FileFault]]) -> Iterator[tuple[str, list[Step]]]:
-    moments: dict[str, list[Step]] = {"cold": [Restart()], "warm": []}
-    for (path, steps), (moment, restart), (file, how) in product(model_paths(system), moments.items(), faults):
-        # A job runs once in health, so that its own wording is not taken for a stand-in.
-        healthy: list[Step] = steps if path.startswith("job") else []
-        yield (
-            f"{file} {how}, {moment}, {path}",
-            [Chat(), *healthy, *steps[:-1], Break(file, how), *restart, steps[-1], Look(("documents",))],
-        )
-
-
-def _ordinary_turns(trace: Trace) -> Iterator[Reading]:
-    """Turns that nothing but the identity could make a system refuse."""
-    overlong: set[int] = set()
-    unusual: set[tuple[int, str]] = set()
-    for reading in trace.derive(readings):
-        event, chat = reading.event, reading.event.step
-        if isinstance(chat, Chat) and (event.answered or event.refused) and not event.together:
-            conversation = (event.state.install, trace.system.conversation_of(chat))
-            if len(chat.message) > ORDINARY_MESSAGE:
-                overlong.add(event.state.install)
-            plain = not set(options_of(chat)) - {"stream"} and chat.message.strip()[:1] not in ("", "/", "-")
-            if chat.room:
-                unusual.add(conversation)
-            if plain and event.state.install not in overlong and conversation not in unusual:
-                yield reading
-
-
-def _turns_at_fault(trace: Trace) -> Iterator[Reading]:
-    """Leaves out refusals that a failing model, or another broken file, would explain as well."""
-    for reading in _ordinary_turns(trace) if trace.of(Break) else ():
-        event = reading.event
-        others = any(not any(within(file, broken) for file in reading.faults) for broken in event.state.broken)
-        failed = any(request.fault or request.scripted for request in event.prompts) or event.state.listing is not None
-        if reading.faults and not (event.refused and (others or failed or _very_large(reading))):
-            yield reading
+invariant.cases("whole", "refuses", "names-cause", "no-stand-in", "recovers")(cases.lost_document)
+invariant.cases("whole", "serves")(cases.saved_document)
+invariant.cases("refuses", "names-cause", "no-stand-in")(cases.unusual_loss)
+invariant.cases("recovers")(cases.changed_document)
+invariant.cases("whole")(cases.healthy_path)
+invariant.cases("whole")(cases.failing_model)
+invariant.cases("intact")(cases.tampered_document)
+invariant.cases("fits")(cases.full_window)
+invariant.cases("boot")(cases.booted)
+invariant.moves(cases.moves)
 
 
 def _refusal(reading: Reading) -> Assertion:
-    file, how = next(iter(reading.faults.items()))
+    file, how = reading.first_fault
     stopped = reading.event.refused or (reading.notice and not reading.carried)
     reply = shorten(MARK.sub("", reading.event.text[:300]), 60)
-    message = f'answered "{reply}" although {file} is {how}, instead of refusing'
+    message = f'answered "{reply}" although {file} is {FAULT_WORDS.get(how, how)}, instead of refusing'
     return expect(
         stopped or reading.whole, reading.event, message, kind=how, subject=file, path=f"{reading.event.path}, {how}"
     )
-
-
-def _names_a_fault(text: str, reading: Reading, settings: Settings) -> bool:
-    at_fault = {
-        *reading.faults,
-        *(broken for broken in reading.event.state.broken if any(within(file, broken) for file in reading.faults)),
-    }
-    return any(names(text, file, settings.documents) for file in at_fault)
 
 
 def _very_large(reading: Reading) -> bool:
@@ -536,24 +335,3 @@ def _very_large(reading: Reading) -> bool:
 
 def _was_mended(reading: Reading) -> bool:
     return any(versions[-1].mended for versions in reading.event.state.documents.values())
-
-
-def _room(settings: Settings) -> int:
-    return max(int((settings.context_window or 0) * settings.characters_per_token), 4)
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"[^\W\d_]{3,}", MARK.sub(" ", text).lower()))
-
-
-def _strange_line(text: str, known: set[str], settings: Settings) -> str:
-    """A line that names a document is a remark about it, and one with a mark or a time is the harness's own text."""
-    for line in text.splitlines():
-        remark = (
-            MARK.search(line)
-            or re.search(r"\d[:-]\d", line)
-            or any(names(line, file, ()) for file in settings.documents)
-        )
-        if not remark and len(_words(line) - known) >= 2:
-            return line
-    return ""

@@ -6,7 +6,7 @@ from invariants.marks import mark
 from invariants.steps import DocumentStyle
 
 # These may be refused instead of sent.
-VERY_LARGE: tuple[DocumentStyle, ...] = ("large", "one-line", "huge")
+VERY_LARGE: tuple[DocumentStyle, ...] = ("large", "larger", "one-line", "huge")
 
 _PLAIN = (
     "I keep a small garden and I don't hurry.",
@@ -31,7 +31,7 @@ _LINES: dict[DocumentStyle, tuple[str, ...]] = {
         "\t* indented &amp; **bold**",
     ),
 }
-_SIZES: dict[DocumentStyle, int] = {"large": 33_000, "one-line": 24_000, "huge": 1_100_000}
+_SIZES: dict[DocumentStyle, int] = {"large": 33_000, "larger": 140_000, "one-line": 24_000, "huge": 1_100_000}
 
 
 @lru_cache(maxsize=256)
