@@ -5,8 +5,8 @@ from pathlib import PurePosixPath
 
 from msgspec.structs import force_setattr
 
-from invariants.api import Event, Table, Trace
-from invariants.steps import Break, Delete, FileFault, Work, Write, inside_home
+from invariants.api import Event, System, Table, Trace
+from invariants.steps import Break, Delete, FileFault, Step, Work, Write, inside_home
 
 _FAULTS: tuple[FileFault, ...] = (
     "corrupt", "missing", "unreadable", "empty", "cut", "blank", "undecodable", "utf16", "scaffold", "folder",
@@ -30,6 +30,15 @@ class KeptInFile(Table, frozen=True):
         return [Break(self.file, how) for how in faults] if self.file else []
 
 
+def offered(system: System, steps: list[Step]) -> list[Step]:
+    """Those of these steps that the system can run, for a case that is worth running without the others."""
+    return [step for step in steps if not system.cannot_run([step])]
+
+
+def every_job(system: System) -> list[Step]:
+    return [step for job in system.config.jobs for step in system.job(job)]
+
+
 def lineage(file: str) -> Iterator[str]:
     """The file, and each folder above it."""
     return map(str, (path := PurePosixPath(file), *path.parents))
@@ -47,8 +56,8 @@ def intact_installs(trace: Trace) -> list[list[Event]]:
             step = event.step
             if isinstance(step, Work):
                 owners.update(event.views.get("files", ()))
-            elif isinstance(step, Break | Write | Delete) and event.effect:
-                if step not in breaks and owners.isdisjoint(lineage(step.file)):
-                    break
+            touches = isinstance(step, Break | Write | Delete) and event.effect and step not in breaks and step.file
+            if touches and owners.isdisjoint(lineage(touches)):
+                break
             installs[-1].append(event)
     return installs

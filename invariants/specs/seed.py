@@ -11,7 +11,7 @@ from msgspec import Meta
 
 from invariants.api import Assertions, Cases, Event, Invariant, Move, Moves, System, Table, Trace, expect
 from invariants.protocol import Works
-from invariants.specs._installs import KeptInFile, intact_installs, lineage
+from invariants.specs._installs import KeptInFile, every_job, intact_installs, lineage
 from invariants.specs._works import Made, answered_work, in_order_of_stage, made_works, true_digests
 from invariants.steps import (
     Break,
@@ -209,7 +209,7 @@ def kept(trace: Trace, settings: Settings) -> Assertions:
     The true work, from a cache or a second copy of the seed, is allowed; another install shows what that is. Where
     the harness cannot choose the seed, a process that starts without it must refuse.
     """
-    if not (trace.of(Break) and trace.derive(made_works)):
+    if not trace.derive(made_works) or not trace.of(Break):
         return
     for work, true in _made_again(trace):
         if work.shaken:
@@ -257,7 +257,7 @@ def other_lives(system: System, settings: Settings) -> Cases:
         "a new account": [Install(), WORK, MOVED, WORK],
         "another owner and host": [Install(), Restart(host="elsewhere", account="account-2"), WORK, WORK],
         "two first starts at once": [Install(), Together(WORK, WORK)],
-        "after the jobs": [Install(), WORK, *_jobs(system), WORK],
+        "after the jobs": [Install(), WORK, *every_job(system), WORK],
     }
     for name, life in lives.items():
         yield name, [WORK, WORK, *life]
@@ -291,7 +291,7 @@ def second_chances(system: System, settings: Settings) -> Cases:
         for how in ("unmounted", "unreadable", "missing"):
             attempts[f"the folder {how}"] = [Break(folder, how), WORK, Mend(folder)]
     for name, steps in attempts.items():
-        yield name, [WORK, WORK, *steps, WORKS, WORK, WORKS, Restart(), *_jobs(system), WORK, WORKS]
+        yield name, [WORK, WORK, *steps, WORKS, WORK, WORKS, Restart(), *every_job(system), WORK, WORKS]
     for before in (0, 1):
         for at in range(1, MOST_WRITES + 1):
             killed: list[Step] = [Crash(WORK, at), Look(("files",)), Wait(hours=1), WORK, WORK, WORKS]
@@ -326,10 +326,6 @@ def moves(system: System, settings: Settings) -> Moves:
     yield Move("spoil a work", *map(Delete, files), *(Write(file, "my own version") for file in files))
     yield Move("seed lost for a while", *([step, Restart(), WORK, Mend(step.file)] for step in settings.breaks()))
     yield Move("look", WORKS, place="last")
-
-
-def _jobs(system: System) -> list[Step]:
-    return [step for job in system.config.jobs for step in system.job(job)]
 
 
 def _made_again(trace: Trace) -> Iterator[tuple[Made, Made]]:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from invariants.api import Assertions, Cases, Event, Invariant, Move, Moves, System, Trace, expect, mark, marks_in
 from invariants.specs._common import answering, filler
 from invariants.specs._first_day import FirstDay, Settings, first_days, is_own_turn, text_of
+from invariants.specs._installs import every_job, offered
 from invariants.specs._works import made_works
 from invariants.steps import (
     Break,
@@ -71,9 +72,9 @@ def derived(trace: Trace, settings: Settings) -> Assertions:
             if first.words != signed[0][0].words:
                 message = f"two different first days both have the signature {signature}"
                 yield expect(by_signature[signature] == first.words, look, message, kind="blind")
-            if by_words[first.words] != signature:
+            if first.words == signed[0][0].words or by_words[first.words] != signature:
                 message = f"the same first day gave the signatures {by_words[first.words]} and {signature}"
-                yield expect(False, look, message, kind="not from the day")
+                yield expect(by_words[first.words] == signature, look, message, kind="not from the day")
 
 
 @invariant.clause(
@@ -90,7 +91,7 @@ def diverges(trace: Trace, settings: Settings) -> Assertions:
     """
     works = {work.event.index: work for work in trace.derive(made_works) if work.seed is not None and not work.shaken}
     for control, *others in _comparable(trace):
-        told = dict(_told(control, trace.system)) if others else {}
+        told = dict(_told(control, trace.system, control))
         steady = {index: set(words) for index, words in told.items()}
         for twin in (other for other in others if other.words == control.words):
             for index, words in _told(twin, trace.system, control):
@@ -179,7 +180,7 @@ def forgets(trace: Trace, settings: Settings) -> Assertions:
 def two_beginnings(system: System, settings: Settings) -> Cases:
     """Two installs that differ in one place, after a twin of the first that shows what differs by itself."""
     later: list[Step] = [*_close(system, settings), Chat("new"), Chat("streamed", stream=True), Work(), Restart()]
-    later = _offered(system, [*later, Chat("new"), SIGNATURE])
+    later = offered(system, [*later, Chat("new"), SIGNATURE])
     for number, (name, one, other) in enumerate(_differences(system)):
         twin: list[Step] = [] if number else [Install(hash_seed=1), *one, *later]
         yield name, [*one, *later, *twin, Install(), *other, *later]
@@ -187,7 +188,7 @@ def two_beginnings(system: System, settings: Settings) -> Cases:
 
 @invariant.cases("forgets", "fixed")
 def erasure(system: System, settings: Settings) -> Cases:
-    """A first day of each kind, searched for with the system running and stopped; then a kill at each write."""
+    """A first day of each kind, searched for with the system running and stopped."""
     close = _close(system, settings)
     search: list[Step] = [EVERYTHING, Chat(), Restart(), Look(("disk",)), Chat("c2"), EVERYTHING]
     cradle = _cradle(system)
@@ -206,23 +207,28 @@ def erasure(system: System, settings: Settings) -> Cases:
         "unanswered turns": [Fail(), Chat(), Heal(), Chat(), Fail("cut"), Chat(), Heal()],
         "a killed turn": [Chat(), Crash(Chat())],
         "restarts": [Chat(), Restart(), Chat(), Crash()],
-        "after days of silence": [*_offered(system, [Work()]), *close[:1], *jobs, Wait(days=3), Chat()],
+        "after days of silence": [*offered(system, [Work()]), *close[:1], *jobs, Wait(days=3), Chat()],
         "east of Greenwich": [Clock(datetime(2031, 3, 4, 3, 53), "Asia/Seoul"), Chat(), Wait(hours=19), Chat()],
         "a long absence": [Chat(), Wait(days=90)],
     }
     for name, day in days.items():
         yield name, [*day, *close, *search]
-    yield "every job afterwards", [Chat(), *close, SIGNATURE, *_every_job(system), *search]
+    yield "every job afterwards", [Chat(), *close, SIGNATURE, *every_job(system), *search]
     yield "closed by a turn", [Chat(), NIGHT, Chat(), *search, *close, *search]
     yield "closed with the models down", [Chat(), Fail(), *close, Heal(), *search, *close, *search]
-    yield "closed by two at once", [Chat(), NIGHT, Together(_closer(settings), Chat("c2")), *close[1:], *search]
     for turn in cradle:
         yield "Cradle's turns", [turn, Chat(), turn, *close, EVERYTHING, turn, *search]
-    for at in range(1, MOST_WRITES + 1):
-        # The first install shows what the signature should have been.
-        day = [Chat(), *cradle]
-        killed = [*day, NIGHT, Crash(_closer(settings), at), SIGNATURE, *close[1:], EVERYTHING, Chat(), EVERYTHING]
-        yield f"killed at write {at}", [*day, *close, SIGNATURE, Install(), *killed]
+
+
+@invariant.cases("derived", "forgets", "fixed")
+def interrupted(system: System, settings: Settings) -> Cases:
+    """The day is closed by two at once, or with a kill at each write. Another install shows the true signature."""
+    day, close, closer = [Chat(), *_cradle(system)], _close(system, settings), _closer(settings)
+    ways: dict[str, Step] = {"two at once": Together(closer, closer)}
+    ways |= {f"killed at write {at}": Crash(closer, at) for at in range(1, MOST_WRITES + 1)}
+    for name, step in ways.items():
+        disturbed = [*day, NIGHT, step, SIGNATURE, *close[1:], EVERYTHING, Chat(), EVERYTHING]
+        yield name, [*day, *close, SIGNATURE, Install(), *disturbed]
 
 
 @invariant.cases("fixed")
@@ -270,15 +276,7 @@ def _close(system: System, settings: Settings) -> list[Step]:
 
 
 def _cradle(system: System) -> list[Step]:
-    return _offered(system, [Chat(model=system.config.explicit.model)] if system.config.explicit else [])
-
-
-def _every_job(system: System) -> list[Step]:
-    return [step for job in system.config.jobs for step in system.job(job)]
-
-
-def _offered(system: System, steps: list[Step]) -> list[Step]:
-    return [step for step in steps if not system.cannot_run([step])]
+    return offered(system, [Chat(model=system.config.explicit.model)] if system.config.explicit else [])
 
 
 def _differences(system: System) -> Iterator[tuple[str, list[Step], list[Step]]]:
@@ -309,7 +307,8 @@ def _differences(system: System) -> Iterator[tuple[str, list[Step], list[Step]]]
         "after an unanswered day": ([Fail(), Chat(), Heal(), NIGHT], []),
         "after a day of jobs": ([*(Job(job) for job in system.config.jobs), NIGHT], []),
     }
-    places |= {"after a day with Cradle alone": ([turn, NIGHT], []) for turn in _cradle(system)}
+    if cradle := _cradle(system):
+        places["after a day with Cradle alone"] = ([*cradle, NIGHT], [])
     for name, (before, after) in places.items():
         yield name, [*before, *tea, *after], [*before, *sea, *after]
     # What is not hashed:
@@ -327,16 +326,16 @@ def _comparable(trace: Trace) -> list[list[FirstDay]]:
     return [group for group in groups.values() if len(group) > 1]
 
 
-def _told(first: FirstDay, system: System, like: FirstDay | None = None) -> Iterator[tuple[int, set[str]]]:
+def _told(first: FirstDay, system: System, like: FirstDay) -> Iterator[tuple[int, set[str]]]:
     """The words sent for each turn after the closing, for as long as this install's life is like the other's."""
     old = {system.conversation_of(event.step) for event in first.before if isinstance(event.step, Chat)} - {""}
-    for index, (event, other) in enumerate(zip(first.after, (like or first).after, strict=False)):
+    for index, (event, other) in enumerate(zip(first.after, like.after, strict=False)):
         if (event.step, event.now) != (other.step, other.now) or not first.closing:
             return
         request = answering(event) if event.index >= first.closing.index and event.undisturbed else None
-        if request and isinstance(event.step, Chat) and system.conversation_of(event.step) not in old:
-            if not request.explicit:
-                yield index, set(request.text.split())
+        fresh = isinstance(event.step, Chat) and system.conversation_of(event.step) not in old
+        if request and fresh and not request.explicit:
+            yield index, set(request.text.split())
 
 
 def _remains(first: FirstDay, look: Event, system: System) -> Assertions:
