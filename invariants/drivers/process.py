@@ -124,7 +124,7 @@ class ProcessDriver(Driver):
             hint = "" if b'"id"' in text else "; send logs to standard error"
             problem = f"a reply has the wrong shape ({error}{hint})"
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            hint = error if text.startswith(b'{"') else "send logs to standard error"
+            hint = str(error) if text.startswith(b'{"') else "send logs to standard error"
             problem = f"a line on the protocol's stream is not JSON ({hint})"
         else:
             if line.id != self._calls:
