@@ -14,6 +14,8 @@ from invariants.settings import Text
 from invariants.specs._routine import Routine
 from invariants.steps import Break, Chat, Delete, FileFault, Mend, Recall, Remember, Script, Work, Write, within
 
+NEEDS = ("remember", "memories", "system.folder", "system.jobs")
+
 _FILE_NAME = re.compile(r"[\w-]+\.\w+")
 
 
