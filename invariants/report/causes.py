@@ -40,7 +40,9 @@ def cause(finding: Finding, command: str, opened: bool = False) -> Markup:
 
 
 def problem_entries(problems: list[str]) -> Iterator[Entry]:
-    return (Entry("run", f"problem {n}", "problem", "error", text, text) for n, text in enumerate(problems, 1))
+    return (
+        Entry("run", f"problem {n}", "problem", "error", text, f"problem: {text}") for n, text in enumerate(problems, 1)
+    )
 
 
 def problem_cards(problems: list[str]) -> Iterator[Markup]:

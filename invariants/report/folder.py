@@ -1,6 +1,7 @@
 """The `--out` folder: holds one run's files, and never loses a file that no run wrote."""
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ from invariants.errors import UsageError
 from invariants.report.text import printable
 
 LEDGER = ".invariants-written"  # a line for each file: the digest of what a run wrote, and its name
+_NAME = re.compile(r"\w[^/\\\0]{0,200}")  # a damaged line must not lead out of the folder
 
 
 class OutFolder:
@@ -29,7 +31,7 @@ class OutFolder:
             self._ledger.touch()
             for line in self._ledger.read_text(encoding="utf-8", errors="replace").splitlines():
                 digest, _, name = line.partition(" ")
-                if name not in ("", "..") and name == Path(name).name:
+                if _NAME.fullmatch(name):
                     self._written.setdefault(name, set()).add(digest)
             # The JSON result was written last and goes first, so that it never stands beside half a report.
             for name in reversed([name for name in self._written if not keep(name)]):

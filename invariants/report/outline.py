@@ -10,16 +10,16 @@ Result = Literal["failure", "error", "skipped", "passed"]  # JUnit's words
 Tone = Literal["bad", "doubt", "good", "known", "none"]
 
 # Each tone has a sign, so that nothing is told by colour alone.
-SIGNS: dict[Tone, str] = {"bad": "✕", "doubt": "?", "good": "✓", "known": "!", "none": "–"}
+SIGNS: dict[Tone, str] = {"bad": "✕", "doubt": "?", "good": "✓", "known": "!", "none": "○"}
 
 _WORDS: dict[Tone, tuple[str, ...]] = {
     "bad": (
-        *("violated", "regressed", "no_longer_tested", "rejected", "lost", "missed", "accused"),
+        *("violated", "regressed", "no_longer_tested", "missed", "accused"),
         *("stranger", "refused", "cracked", "unreachable", "red"),
     ),
     "doubt": ("inconclusive", "problem"),
     "known": ("accepted", "already_broken"),
-    "good": ("held", "fixed", "unchanged", "kept", "caught", "cleared", "identity", "green"),
+    "good": ("held", "fixed", "unchanged", "caught", "cleared", "identity", "green"),
 }
 _TONES = {word: tone for tone, words in _WORDS.items() for word in words}
 _RANKS = {word: rank for rank, word in enumerate(_TONES)}

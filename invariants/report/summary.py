@@ -61,7 +61,7 @@ def _row(entry: Entry) -> str:
 
 
 def _table(rows: list[str]) -> str:
-    return "\n".join([table(["Verdict", "Of", "What was seen"], []), *rows]) if rows else ""
+    return "\n".join([table(["Verdict", "Name", "What was seen"], []), *rows]) if rows else ""
 
 
 def _fitting(blocks: Iterable[str], room: int) -> list[str]:

@@ -7,7 +7,7 @@ from invariants.engine.verdicts import ClauseResult, Report, Verdict
 from invariants.report.causes import cause, notes, problem_cards, problem_entries, replay_command
 from invariants.report.days import calendar
 from invariants.report.markup import Content, Markup, tag
-from invariants.report.outline import Entry, Outline, Result
+from invariants.report.outline import Entry, Outline, Result, in_words
 from invariants.report.page import badge, card, fold, prose, section
 from invariants.report.terminal import counted, violation_lines
 
@@ -56,7 +56,7 @@ def _entry(clause: ClauseResult, report: Report, out: Path) -> Entry:
         message, detail = clause.findings[0].message, "\n".join(violation_lines(clause, out, report.config))
     else:
         message = clause.cause or "; ".join([_counts(clause), *_remarks(clause)])
-        detail = clause.cause
+        detail = clause.cause and f"{in_words(clause.verdict)}: {clause.cause}"
     return Entry(clause.id.partition(".")[0], clause.id, clause.verdict, _RESULTS[clause.verdict], message, detail)
 
 

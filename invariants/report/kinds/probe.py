@@ -77,7 +77,7 @@ def _grid(cells: list[CellResult], changes: dict[Place, CellChange]) -> Markup:
 
 
 def _aside(cell: CellResult, change: CellChange | None) -> Markup:
-    facts = [f"{count} {outcome}" for outcome, count in cell.counts.items() if len(cell.samples) > 1]
+    facts = [f"{cell.counts.get(cell.outcome, 0)} of {len(cell.samples)} answers"] * (len(cell.samples) > 1)
     if change:
         was = f"; was {change.before}" * (change.before != change.after) if change.before else "; new"
         facts.append(in_words(change.change) + was)

@@ -37,7 +37,7 @@ An **honest variant** keeps the promises in another way, and no clause may accus
 | ✕ violated | A case broke it, and that case replays. |
 | ! accepted | It is violated only in ways that are listed, each with a reason. |
 | ? inconclusive | It applies, but could not be judged. This is never a pass. |
-| – not applicable | The system lacks something that the clause needs. |"""
+| ○ not applicable | The system lacks something that the clause needs. |"""
 
 
 def page_names(links: Links) -> list[str]:
