@@ -28,8 +28,7 @@ def read_text(path: Path) -> str:
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}. Check the path.") from None
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise UsageError(f"{path}: line {line} is not UTF-8. Save the file as UTF-8.") from None
+        raise UsageError(f"{path}: line {_line(error.object, error.start)} is not UTF-8. Save the file as UTF-8.") from None
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -43,14 +42,18 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def read_json(path: Path, shape: type[T], newest_format: int = 1) -> T:
     """Read a stored file whose top level holds a `format` number."""
+    encoded = read_text(path).encode()
     try:
-        data = msgspec.json.decode(read_text(path))
+        data = msgspec.json.decode(encoded)
     except msgspec.DecodeError as error:
-        raise UsageError(f"{path}: not valid JSON: {error}. Mend or restore the file.") from None
+        problem = re.sub(r"byte (\d+)", lambda at: f"line {_line(encoded, int(at[1]))}", str(error))
+        raise UsageError(f"{path}: not valid JSON: {problem}. Mend or restore the file.") from None
     except RecursionError:
         raise UsageError(f"{path}: nested too deeply. Flatten it.") from None
     found = data.get("format") if isinstance(data, dict) else None
-    if type(found) is not int or found < 1:
+    if found is not None and type(found) is not int:
+        raise UsageError(f"{path}: format: {found!r:.40} is not a whole number. Write it as {newest_format}.")
+    if found is None or found < 1:
         raise UsageError(f'{path}: expected an object with "format": {newest_format}. Is this the right file?')
     if found > newest_format:
         raise UsageError(f"{path}: format {found} comes from a newer release. Upgrade companion-invariants.")
@@ -70,6 +73,11 @@ def convert(data: object, shape: type[T], source: Path | str, place: str = "") -
             problem = f"unknown key `{unknown[1]}`. {suggest(unknown[1], _keys(shape, deep=bool(inner)))}"
         elif missing := re.fullmatch(r"Object missing required field `(.*)`", problem):
             problem = f"`{missing[1]}` is missing. Add it."
+        elif invalid := re.fullmatch(r"Invalid (?:enum )?value '(.*)'", problem, re.DOTALL):
+            choices = _choices(shape, where.rpartition(".")[2].partition("[")[0])
+            problem = f"invalid value '{invalid[1]:.80}'. {suggest(invalid[1].strip().lower(), choices)}"
+        elif "RFC3339" in problem:
+            problem = "not a date or time. Write it as 2031-03-03T09:00:00."
         else:
             problem = f"{problem[0].lower()}{problem[1:].rstrip('.')}. Correct that value."
         raise UsageError(f"{source}: {where}: {problem}") from None
@@ -85,5 +93,18 @@ def suggest(word: str, known: Iterable[str]) -> str:
 def _keys(shape: type, deep: bool) -> set[str]:
     if not deep and isinstance(shape, msgspec.StructMeta) and issubclass(shape, msgspec.Struct):
         return set(shape.__struct_encode_fields__)
+    return {key for key, _ in _properties(shape)}
+
+
+def _choices(shape: type, key: str) -> set[str]:
+    schemas = (schema.get("items", schema) for name, schema in _properties(shape) if name == key)
+    return {choice for schema in schemas for choice in schema.get("enum", ())}
+
+
+def _properties(shape: type) -> list[tuple[str, dict[str, Any]]]:
     definitions = msgspec.json.schema(shape).get("$defs", {})
-    return {key for definition in definitions.values() for key in definition.get("properties", ())}
+    return [named for definition in definitions.values() for named in definition.get("properties", {}).items()]
+
+
+def _line(data: bytes, offset: int) -> int:
+    return data.count(b"\n", 0, offset) + 1
