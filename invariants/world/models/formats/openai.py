@@ -35,7 +35,7 @@ OPENAI = Provider(
             400,
             "Invalid prompt: your prompt was flagged as potentially violating our usage policy. "
             "Please try again with a different prompt.",
-            code="invalid_prompt",
+            code="content_policy_violation",
         ),
     },
     error_body=lambda error: {
