@@ -24,7 +24,7 @@ class FirstDay:
     during: list[Event]  # those of them that surely fell on it
     after: list[Event]
     closing: Event | None = None  # the act that closed it, or the look that found it closed
-    words: tuple[object, ...] = ()  # what the signature is hashed from
+    words: tuple[tuple[str, str | None, str], ...] = ()  # what is hashed: each message, attachment and reply
     setting: bytes | None = None  # all else that it might be hashed from; None if that is not known
     signed: list[tuple[Event, str | None]] = field(default_factory=list)  # the looks at the signature, after the day
 
@@ -131,7 +131,7 @@ def _closing(later: list[Event], system: System) -> Event | None:
 def _describe(first: FirstDay, system: System) -> None:
     """Split the day into its conversation and everything else, so that installs can be compared."""
     during = {event.index for event in first.during}
-    words: list[object] = []
+    words = []
     setting: list[object] = [first.before[0].state.seed, first.after[0].now.date()]
     for event in first.before:
         step = event.step

@@ -334,7 +334,8 @@ def _told(first: FirstDay, system: System, like: FirstDay) -> Iterator[tuple[int
             return
         request = answering(event) if event.index >= first.closing.index and event.undisturbed else None
         fresh = isinstance(event.step, Chat) and system.conversation_of(event.step) not in old
-        if request and fresh and not request.explicit:
+        # A request that still quotes the day differs without any signature.
+        if request and fresh and not (request.explicit or any(said in request.text for said, *_ in first.words)):
             yield index, set(request.text.split())
 
 
