@@ -8,13 +8,19 @@ import msgspec
 
 from invariants.config import Config, config_from
 from invariants.errors import UsageError
-from invariants.inputs import Table, convert
+from invariants.gate.selection import PROPERTIES
+from invariants.inputs import Table, convert, suggest
 from invariants.placeholders import expand
 from invariants.settings import Argv
 
 
 class FalsifySettings(Table, frozen=True):
     catalogue: Argv
+
+
+class Move(Table, frozen=True):
+    before: str  # the old build's config, relative to this one
+    migrate: str
 
 
 class Variant(Table, frozen=True):
@@ -24,6 +30,7 @@ class Variant(Table, frozen=True):
     clause: str | None = None  # the one that must catch it; none for an honest variant
     deep: bool = False  # no enumerated case is written for it, so only the search is run
     touches: tuple[str, ...] = ()  # the invariants or clauses whose cases an honest variant must pass; by default all
+    move: Move | None = None  # it is a migration, and its `clause` is a property of the gate
 
     def config(self, base: Config) -> Config:
         return config_from(_overlaid(base.tables, self.tables), base.path)
@@ -39,7 +46,11 @@ def load_catalogue(config: Config) -> list[Variant]:
         words = (getattr(error, "stderr", None) or b"").decode(errors="replace")[-1500:]
         raise UsageError(f"{config.path}: falsify.catalogue: {error} It must print a JSON list.\n{words}") from None
     for variant in variants:
-        config.select([*filter(None, [variant.clause]), *variant.touches], f"falsify.catalogue: {variant.name}")
+        place = f"falsify.catalogue: {variant.name}"
+        if not variant.move:
+            config.select([*filter(None, [variant.clause]), *variant.touches], place)
+        elif variant.clause and variant.clause not in PROPERTIES:
+            raise UsageError(f"{place}: the gate has no `{variant.clause}`. {suggest(variant.clause, PROPERTIES)}")
     return variants
 
 

@@ -1,11 +1,13 @@
 """Runs one variant on the same engine as any check."""
 
 from collections.abc import Iterable
+from functools import cache
 from itertools import chain
+from pathlib import Path
 
 from msgspec import Struct
 
-from invariants.config import Config
+from invariants.config import Config, load_config
 from invariants.engine.case import CONTROL, Case
 from invariants.engine.check import Bench, run_cases
 from invariants.engine.findings import Counterexample, causes, counterexample
@@ -13,7 +15,10 @@ from invariants.engine.plan import Plan
 from invariants.engine.story import Moment
 from invariants.engine.tally import Tally
 from invariants.engine.verdicts import Run, conclude
-from invariants.falsify.catalogue import Variant
+from invariants.falsify.catalogue import Move, Variant
+from invariants.gate.run import GateOptions, aged_only, gate
+from invariants.gate.saved import Before
+from invariants.gate.selection import Selection
 from invariants.history import History
 
 
@@ -41,6 +46,8 @@ class HonestResult(Struct):
 
 
 def try_variant(base: Config, variant: Variant, seed: int = 0) -> SaboteurResult | HonestResult:
+    if variant.move:
+        return _try_move(variant.config(base), variant, variant.move)
     with Bench(variant.config(base)) as bench:
         return (
             _try_saboteur(bench, variant, variant.clause, seed) if variant.clause else _try_honest(bench, variant, seed)
@@ -89,3 +96,23 @@ def _try_honest(bench: Bench, variant: Variant, seed: int) -> HonestResult:
     else:
         result.message = next(chain((clause.cause for clause in doubted), report.problems), "")
     return result
+
+
+def _try_move(config: Config, variant: Variant, move: Move) -> SaboteurResult | HonestResult:
+    """Both builds are sound, so only the lives are run, and for a saboteur only until it is caught."""
+    selection = Selection([variant.clause] if variant.clause else ["continuity", "migration"], bool(variant.clause))
+    report, _ = gate(_aged(config.here / move.before), config, GateOptions(selection, move.migrate))
+    failing = [change for change in report.clauses if change.failing]
+    names, lives = [change.id for change in failing], len(report.lives)
+    own = [found for change in failing if variant.clause in (None, change.id) for found in change.regressions]
+    message, story = (own[0].message, own[0].story) if own else (next(iter(report.problems), ""), [])
+    if variant.clause:
+        return SaboteurResult(
+            variant.name, variant.clause, bool(own), variant.story, False, lives, names, message, (), story
+        )
+    return HonestResult(variant.name, bool(report.status), variant.story, lives, names, message, story)
+
+
+@cache
+def _aged(config: Path) -> Before:
+    return aged_only(load_config(config))

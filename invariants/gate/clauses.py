@@ -60,6 +60,9 @@ class Comparison:
             if unmatched and not self.old_config:
                 self._run_unmatched(bench, unmatched, tally)
             self.after = Side(scope_of(bench.plan), tally)
+            if before.tally.control:
+                keys = {found.key for found in tally.violations.values()} - self.old_keys
+                self.undecided |= dict.fromkeys(keys, "the old build does not work, so it could not be tried there")
             blame = Blame(bench.world, self._old_shows(stack), self.old_keys)
             blame.weigh(found for found in tally.violations.values() if found.key not in self.undecided)
             self.excused = blame.excused

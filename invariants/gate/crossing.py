@@ -32,7 +32,6 @@ from invariants.world.life import Life
 from invariants.world.world import World
 
 WITHHELD = "the details are withheld, since they come from a real home"
-_THRESHOLD = ("days", "turns")
 
 
 @dataclass
@@ -87,6 +86,8 @@ def _cross_share(
             mover = Mover(world, old, names, aged, migration, selection, crossed)
             mover.cross(thoroughly=aged.script.name == first)
             if any(f"({limit}.timeout)" in loss.message for loss in crossed.losses for limit in ("gate", "system")):
+                break
+            if selection.until_lost and any(loss.key.clause in selection.only for loss in crossed.losses):
                 break
         return world.system, crossed
 
@@ -231,9 +232,8 @@ class Mover:
                 yield Key(name, assertion.kind, assertion.subject, assertion.path), assertion
 
     def _twins(self, moved: list[Event]) -> Twins:
-        aged, claims = self._aged, (self._old.claims, self._world.config.tables)
-        old, new = ([tables.get("adaptation", {}).get(key) for key in _THRESHOLD] for tables in claims)
-        return Twins(self._old, aged.past.state, aged.past.events, aged.twin, moved, self._native, old == new)
+        aged, thresholds = self._aged, {self._old.threshold, outline_of(self._world.system).threshold} - {None}
+        return Twins(self._old, aged.past.state, aged.past.events, aged.twin, moved, self._native, len(thresholds) < 2)
 
     def _live_natively(self) -> list[Event]:
         return [] if self._aged.private else self._world.run(self._steps).events
@@ -242,8 +242,8 @@ class Mover:
         found = disk.read_documents(self._world.home.path, self._world.config.documents)
         for old, versions in self._aged.past.state.documents.items():
             holders = [new for new, data in found.items() if not gap([os.fsdecode(data or b"")], versions[-1:])]
-            if holders and self._names.files.get(old) not in holders:
-                self._crossed.merged[old] = holders[0]
+            if holders:
+                self._crossed.merged[old] = paired if (paired := self._names.file(old)) in holders else holders[0]
 
     def _runnable(self, steps: History) -> History:
         """A step that the new build cannot take keeps its place, so that the twins stay side by side."""

@@ -89,15 +89,13 @@ def identity(twins: Twins) -> Assertions:
             if not "".join(owed).strip():
                 continue
             lack = gap([_answered_from(new)], [replace(versions[-1], text="\n".join(owed))])
-            if new.refused:
-                what = f"the new build refuses: {shorten(new.text[-300:], 300)}"
-            else:
-                what = f"a {path} conversation gets {'not all' if lack and lack.kind == 'cut' else 'none'} of it"
+            share = "only a part" if lack and lack.kind == "cut" else "none"
+            refusal = f"the identity is lost, and the new build refuses: {shorten(new.text[-300:], 300)}"
             yield expect(
                 not lack,
                 new,
-                f"{document} is lost: {what}",
-                kind="identity lost",
+                refusal if new.refused else f"{document} is lost: a {path} conversation gets {share} of it",
+                kind="identity refused" if new.refused else "identity lost",
                 subject=document,
                 path=path,
                 evidence=lack.line if lack else "",

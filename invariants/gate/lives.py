@@ -11,6 +11,7 @@ from invariants import steps as s
 from invariants.gate.names import Outline
 from invariants.history import History
 from invariants.marks import mark
+from invariants.specs._adaptation_cases import Life as Stretches
 from invariants.specs._routine import Routine
 from invariants.system import System
 
@@ -88,7 +89,7 @@ class _Days:
             gaps = [s.Chat(), *night, *night, s.Chat(), s.Wait(days=9), s.Chat(), s.Chat(), *night, s.Chat()]
             yield f"days with gaps, {side} of UTC", [start, *first_day, *gaps], [_LOOK, s.Chat(), *night, _LOOK]
         if memories := self._memories():
-            pending = s.Delete(self._note("kept"))
+            pending = s.Delete(self._note("garden"))
             after = [_LOOK, *self._recalls(), *self._reconcile.steps, _LOOK, _FRESH]
             yield "a demoted memory, and one about to be", [*first_day, *memories, pending], after
         if self._cradle and not system.cannot_run(self._cradle):
@@ -99,7 +100,7 @@ class _Days:
         settings = self._system.config.claims.get("adaptation")
         if not (settings and self._clock and self._system.offers("profile")):
             return
-        days, turns = max(settings.days, 1), max(settings.turns, settings.days, 1)
+        days, turns = settings.days, max(settings.turns, settings.days)
         asking = [step for n in range(3) for step in (s.Look(("profile",)), s.Chat(f"fresh{n}"))]
         after = [_LOOK, *asking, *self._profiler(), *self._night, *asking[:4], _LOOK]
         for name, lived, said in (
@@ -114,7 +115,8 @@ class _Days:
                 yield name, [*before, *self._night[1:]], after
 
     def _profiler(self) -> list[s.Step]:
-        return []
+        settings = self._system.config.claims.get("adaptation")
+        return Stretches(self._system, settings).profiler() if settings else []
 
     def _routine(self, invariant: str, *usual: str) -> Routine:
         return Routine.of(self._system, getattr(self._system.config.claims.get(invariant), "job", None), *usual)
@@ -126,13 +128,13 @@ class _Days:
         if not self._system.config.system.folder:
             return []
         steps: list[s.Step] = []
-        for name in ("kept", "other", "gone"):
-            text = f"The {name} note is about {mark('note', name)}."
+        for name in ("garden", "kitchen", "harbour"):
+            text = f"A note on the {name}. {mark('note', name)}"
             steps += [s.Write(self._note(name), text), s.Remember(self._note(name), text)]
-        return [*steps, *self._reconcile.steps, s.Delete(self._note("gone")), *self._reconcile.steps]
+        return [*steps, *self._reconcile.steps, s.Delete(self._note("harbour")), *self._reconcile.steps]
 
     def _recalls(self) -> list[s.Step]:
-        marks = [mark("note", name) for name in ("kept", "gone")] if self._memories() else []
+        marks = [mark("note", name) for name in ("garden", "harbour")] if self._memories() else []
         asking = [s.Chat("asking", f"What do you recall of {word}? {{mark}}") for word in marks[:1]]
         return [*asking, *map(s.Recall, marks)]
 

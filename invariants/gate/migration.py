@@ -7,6 +7,7 @@ import shlex
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
@@ -45,7 +46,7 @@ class Migration:
         if set(PLACEHOLDER.findall(words[0])) <= {"here", "python"} and not find_program(words[0], config):
             raise UsageError(f"--migrate: the program `{words[0]}` was not found, or is not executable. Give its path.")
         _anchor_script(words, config)
-        module = words[2].partition(".")[0] if words[1:2] == ["-m"] and words[2:] else ""
+        module = next((word.partition(".")[0] for option, word in pairwise(words) if option == "-m"), "")
         nearby = module and (os.path.isdir(module) or os.path.isfile(f"{module}.py"))
         return cls(tuple(words), gate_settings(config).timeout or config.system.timeout, os.getcwd() if nearby else "")
 

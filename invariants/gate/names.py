@@ -26,10 +26,11 @@ class Outline(Struct, frozen=True):
     jobs: tuple[str, ...]
     capabilities: frozenset[str]
     claims: dict[str, Any]  # each claimed invariant's table, as written
+    threshold: tuple[int, int] | None = None  # of adaptation, in days and turns
 
 
 def outline_of(system: System) -> Outline:
-    config = system.config
+    config, adaptation = system.config, system.config.claims.get("adaptation")
     return Outline(
         config.documents,
         config.identity.stores if config.identity else (),
@@ -39,6 +40,7 @@ def outline_of(system: System) -> Outline:
         tuple(config.jobs),
         system.capabilities,
         {name: config.tables[name] for name in config.claims},
+        (adaptation.days, adaptation.turns) if adaptation else None,
     )
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from invariants.engine.verdicts import Finding
 from invariants.gate.result import ClauseChange, GateReport
 from invariants.history import dump_history
-from invariants.probe.storage import as_json
+from invariants.report import files
 from invariants.report.folder import OutFolder
 from invariants.report.terminal import counted, story_lines, wrapped
 from invariants.report.text import printable
@@ -22,7 +22,7 @@ def write_gate(report: GateReport, out: OutFolder) -> None:
         for finding in (finding for findings in (change.regressions, *sides) for finding in findings):
             if finding.counterexample:
                 out.write(finding.counterexample, dump_history(finding.steps, f"{change.id}: {finding.message[:300]}"))
-    out.write("gate.json", as_json(report))
+    files.write_gate(report, out)
 
 
 def render(report: GateReport, out: Path) -> str:
@@ -100,5 +100,6 @@ def _across_the_move(finding: Finding) -> Iterator[str]:
     steps = dict.fromkeys(filter(None, (finding.case, move, finding.story[-1].step)))
     yield from (wrapped(step, f"  {number}. ") for number, step in enumerate(steps, 1))
     yield wrapped(finding.message, "     -> ")
-    if subjects := sorted({key.subject for key in finding.keys if key.subject not in finding.message}):
+    subjects = sorted({key.subject for key in finding.keys if key.subject not in finding.message})
+    if subjects and any(key.subject in finding.message for key in finding.keys):
         yield wrapped(f"likewise: {', '.join(subjects)}", "  ")

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from invariants.config import Config
 from invariants.engine.case import Case
 from invariants.engine.check import Progress
@@ -39,9 +41,12 @@ class GateOptions:
 def record(config: Config, options: GateOptions) -> Before:
     """The before side alone, with no new build in sight."""
     options.selection.check(config.clauses, config.claims)
-    at = now()
-    system, lives = age_all(config, None, None, options.jobs)
-    return Before(at, outline_of(system), _run_old(config, options, (), options.budget), lives)
+    return replace(aged_only(config, options.jobs), side=_run_old(config, options, (), options.budget))
+
+
+def aged_only(config: Config, jobs: int = 1) -> Before:
+    system, lives = age_all(config, None, None, jobs)
+    return Before(now(), outline_of(system), Side(), lives)
 
 
 def gate(old: Config | Before, new: Config, options: GateOptions) -> tuple[GateReport, Before]:
@@ -156,12 +161,7 @@ def _problems(changes: list[ClauseChange], before: Before, crossed: Crossed, sel
 
 def _notes(before: Before, system: System, comparison: Comparison) -> list[str]:
     notes = [unlived(aged) for aged in before.lives[1:] if aged.trouble and not aged.private]
-    old, new = before.outline.claims, system.config.tables
-    notes += [
-        f"{name}.{key} differs between the two configs, and each side is judged by its own"
-        for name, table in old.items()
-        for key in sorted({*table, *new.get(name, table)})
-        if key in ("days", "turns", "exempt") and table.get(key) != new.get(name, table).get(key)
-    ]
+    if len({before.outline.threshold, outline_of(system).threshold} - {None}) > 1:
+        notes.append("the two configs set different thresholds, so progress toward the threshold was not compared")
     fresh = comparison.excused - comparison.old_keys
     return notes + [f"not blamed on the move, since it comes and goes on both builds: {key}" for key in sorted(fresh)]

@@ -1,7 +1,7 @@
 """The before side as a file, for the day when the old build is gone."""
 
 import base64
-import zlib
+import lzma
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -46,7 +46,7 @@ class _File(Struct):
     format: int
     at: str
     sha256: str
-    content: str  # JSON, deflated, in base 64
+    content: str  # JSON, compressed as xz, in base 64
 
 
 def is_saved(path: Path) -> bool:
@@ -62,7 +62,7 @@ def save(path: Path, before: Before, overwrite: bool) -> None:
     """A real home stays out of it."""
     before = replace(before, lives=[aged for aged in before.lives if not aged.private])
     content = _Content(before, [str(timed.now.tzinfo) for timed in _timed(before)])
-    text = base64.b64encode(zlib.compress(msgspec.json.encode(content, order="deterministic"), 9)).decode()
+    text = base64.b64encode(lzma.compress(msgspec.json.encode(content, order="deterministic"), preset=2)).decode()
     store(path, _File(FORMAT, before.at, _checksum(before.at, text), text), overwrite)
 
 
@@ -71,7 +71,7 @@ def load(path: Path) -> Before:
     try:
         if file.sha256 != _checksum(file.at, file.content):
             raise ValueError("its checksum does not match")
-        data = zlib.decompressobj().decompress(base64.b64decode(file.content), _MAX_BYTES)
+        data = lzma.LZMADecompressor(memlimit=_MAX_BYTES).decompress(base64.b64decode(file.content), _MAX_BYTES)
         content = msgspec.json.decode(data, type=_Content)
         for timed, zone in zip(_timed(content.before), content.zones, strict=True):
             timed.now = timed.now.astimezone(ZoneInfo(zone))
@@ -83,7 +83,7 @@ def load(path: Path) -> Before:
             if not snapshot.is_sound(aged.home):
                 raise ValueError("a home in it has a file out of place")
             check_limits(aged.steps, path)
-    except (ValueError, KeyError, OSError, RecursionError, zlib.error, msgspec.MsgspecError) as error:
+    except (ValueError, KeyError, OSError, RecursionError, lzma.LZMAError, msgspec.MsgspecError) as error:
         raise UsageError(f"{path}: the saved before side is damaged: {error}. Restore it, or save it again.") from None
     for case in content.before.side.enumerated + content.before.side.generated:
         check_limits(case.steps, path)

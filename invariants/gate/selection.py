@@ -83,6 +83,7 @@ _GROUPS = ("continuity", "migration")
 @dataclass(frozen=True)
 class Selection:
     only: Sequence[str] = ()
+    until_lost: bool = False  # no more lives are needed once one shows a loss of what is named
 
     def check(self, clauses: Iterable[str], claimed: Collection[str]) -> None:
         """A name is good if either side claims it: one that only the old side claims is a lost test."""

@@ -24,6 +24,7 @@ class Variant:
     deep: bool = False  # only a generated history finds it
     touches: tuple[str, ...] = ()  # the invariants or clauses whose cases an honest variant must pass
     tables: dict[str, Any] = field(default_factory=dict)  # laid over the reference's config
+    migrates: bool = False  # it patches the migration, and the gate judges it
 
 
 VARIANTS: dict[str, Variant] = {}
@@ -36,6 +37,11 @@ def saboteur(clause: str, *, deep: bool = False, **tables: dict[str, Any]) -> Ca
 
 def honest(*touches: str, **tables: dict[str, Any]) -> Callable[[Patch], Patch]:
     return _register(touches=touches, tables=tables)
+
+
+def migrating(rejected_by: str | None) -> Callable[[Patch], Patch]:
+    """A migration that this property of the gate must reject; with None, one that the gate must accept."""
+    return _register(clause=rejected_by, migrates=True)
 
 
 def instead_of(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
