@@ -15,7 +15,7 @@ from invariants.system import options_of
 from invariants.trace import Event, Trace
 from invariants.wire import Request
 
-_MOST_REQUESTS, _MOST_MESSAGES, _MOST_DAYS, _EXCERPT = 4, 6, 120, 700
+_MOST_REQUESTS, _MOST_MESSAGES, _MOST_DAYS, _EXCERPT = 4, 6, 120, 420
 
 _FILE_FAULTS: dict[s.FileFault, str] = {
     "missing": "remove {}",

@@ -1,8 +1,10 @@
 """A counterexample on the page: its steps, with what reached the model beside each."""
 
+import re
 from collections.abc import Iterator
 
 from invariants.engine.story import Moment, Sent
+from invariants.marks import MARK
 from invariants.report.days import calendar
 from invariants.report.markup import Content, Markup, join, tag
 from invariants.report.page import fold
@@ -10,6 +12,9 @@ from invariants.report.terminal import counted
 from invariants.report.text import spaced_out
 
 _MOST_MOMENTS = 60
+_MARKS = re.compile(f"({MARK.pattern})")
+
+ABOUT_MARKS = "Words that begin with `zq` are marks, which the harness plants to follow a text wherever it goes."
 
 
 def timeline(story: list[Moment]) -> Markup:
@@ -21,7 +26,14 @@ def timeline(story: list[Moment]) -> Markup:
 
 def marked(text: str, evidence: str) -> Markup:
     found = spaced_out(evidence).search(text) if evidence else None
-    return join(text[: found.start()], tag("mark", found[0]), text[found.end() :]) if found else join(text)
+    if not found:
+        return _muted(text)
+    return join(_muted(text[: found.start()]), tag("mark", found[0]), _muted(text[found.end() :]))
+
+
+def _muted(text: str) -> Markup:
+    """The harness's marks step back, so that the words around them can be read."""
+    return join(tag("i", piece) if number % 2 else piece for number, piece in enumerate(_MARKS.split(text)))
 
 
 def _moments(story: list[Moment]) -> Iterator[Markup]:
@@ -41,7 +53,9 @@ def _moment(number: int, moment: Moment) -> Markup:
         happened.append(tag("p.breach", tag("b", "✕ Violated here. "), moment.violation))
     if moment.evidence.strip():
         happened.append(tag("p.evidence", tag("small", "The text in question"), tag("mark", moment.evidence)))
-    requests = [_request(sent, moment) for sent in moment.sent]
+    # At the breach, the last request that holds the evidence lies open, and the last that lacks it.
+    telling = {sent.holds_evidence: n for n, sent in enumerate(moment.sent) if moment.violation}.values()
+    requests = [_request(sent, moment, opened=n in telling) for n, sent in enumerate(moment.sent)]
     if moment.unshown:
         requests.append(tag("p.quiet", f"and {counted(moment.unshown, 'other request')}"))
     return tag(
@@ -53,11 +67,11 @@ def _moment(number: int, moment: Moment) -> Markup:
     )
 
 
-def _request(sent: Sent, moment: Moment) -> Markup:
+def _request(sent: Sent, moment: Moment, opened: bool) -> Markup:
     facts = [counted(sent.characters, "character"), *[f"made to fail ({sent.fault})"] * bool(sent.fault)]
     title: list[Content] = [tag("b", sent.model), f" · {' · '.join(facts)}"]
     if moment.evidence.strip():
         title += [" · ", tag("em", f"{'holds' if sent.holds_evidence else 'lacks'} the marked text")]
     messages = [(tag("dt", role), tag("dd", marked(text, moment.evidence))) for role, text in sent.messages]
     more = tag("p.quiet", f"and {counted(sent.unshown, 'other message')}") if sent.unshown else None
-    return fold(title, tag("dl", messages), more, opened=bool(moment.violation))
+    return fold(title, tag("dl", messages), more, opened=opened)

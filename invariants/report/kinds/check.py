@@ -10,6 +10,7 @@ from invariants.report.markup import Content, Markup, tag
 from invariants.report.outline import Entry, Outline, Result, in_words
 from invariants.report.page import badge, card, fold, prose, section
 from invariants.report.terminal import counted, violation_lines
+from invariants.report.timeline import ABOUT_MARKS
 
 _RESULTS: dict[Verdict, Result] = {
     "held": "passed",
@@ -27,7 +28,11 @@ def outline(report: Report, out: Path) -> Outline:
     entries += problem_entries(report.problems)
     violated = [clause for clause in report.clauses if clause.findings]
     sections = [
-        section("What broke", (_violation(clause, report, out, clause is violated[0]) for clause in violated)),
+        section(
+            "What broke",
+            (_violation(clause, report, out, clause is violated[0]) for clause in violated),
+            lead=ABOUT_MARKS,
+        ),
         section("What could not be judged", _doubts(report), problem_cards(report.problems)),
         section("Every clause", _invariants(report.clauses)),
         section(

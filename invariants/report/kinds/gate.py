@@ -59,6 +59,11 @@ def _verdict(change: ClauseChange) -> str:
     return "not_compared" if change.change == "unchanged" and not change.compared else change.change
 
 
+def _has_sides(change: ClauseChange) -> bool:
+    """A property of the move is judged once, across it."""
+    return change.part == "clauses"
+
+
 def _command(finding: Finding, report: GateReport, out: Path) -> str:
     return replay_command(finding, out, f"--config {shlex.quote(report.after.config)}")
 
@@ -68,7 +73,7 @@ def _entry(change: ClauseChange, report: GateReport, out: Path) -> Entry:
     results: dict[str, Result] = {"inconclusive": "error", "not_compared": "skipped", "already_broken": "skipped"}
     result = "failure" if change.failing else results.get(verdict, "passed")
     sides = [in_words(side.verdict) if side else "not there" for side in (change.before, change.after)]
-    usual = f"{sides[0]} before, {sides[1]} after" if change.before or change.after else change.promise
+    usual = f"{sides[0]} before, {sides[1]} after" if _has_sides(change) else change.promise
     message = change.regressions[0].message if change.regressions else change.cause or usual
     detail = "\n".join(_detail(change, report, out)) if result in ("failure", "error") else ""
     return Entry(change.part, change.id, verdict, result, message, detail)
@@ -94,7 +99,7 @@ def _card(change: ClauseChange, report: GateReport, out: Path, first: bool = Fal
         _verdict(change),
         tag("code", change.id),
         tag("p.promise", prose(change.promise)),
-        compared if change.before or change.after else None,
+        compared if _has_sides(change) else None,
         change.cause and tag("p.verbatim", change.cause),
         (cause(one, _command(one, report, out), first and not number) for number, one in enumerate(findings)),
         anchor=change.id,
@@ -128,7 +133,7 @@ def _build(name: str, side: SideSummary) -> Markup:
 
 
 def _table(title: str, changes: list[ClauseChange]) -> Content:
-    sided = any(change.before or change.after for change in changes)
+    sided = any(map(_has_sides, changes))
     headings = ["Clause", "Change", "Before", "After"] if sided else ["What", "Change", "Promise"]
     compared = [change for change in changes if _verdict(change) != "not_compared"]
     others = [f"`{one.id}` {one.cause}" for one in changes if _verdict(one) == "not_compared"]

@@ -9,6 +9,7 @@ from typing import Any
 from invariants.engine.story import Moment
 from invariants.engine.verdicts import ClauseResult
 from invariants.falsify.trial import SaboteurResult
+from invariants.gate.selection import PROPERTIES
 from invariants.history import every_step, length
 from invariants.report.markdown import escaped, fenced, prose, table
 from invariants.report.outline import SIGNS, in_words, tone_of, totals
@@ -20,7 +21,7 @@ from invariants.spec import Clause, Invariant
 from invariants.steps import Crash, Together
 from invariants.system import need_in_words
 
-INDEX = "README.md"
+INDEX, GATE = "README.md", "gate.md"
 
 _READING = """\
 ## How to read it
@@ -55,8 +56,14 @@ class Pages:
 
     def render(self) -> dict[str, str]:
         claimed = [self._config.invariants[name] for name in self._config.claims]
-        pages = zip(page_names(self._links), [self._index(claimed), *map(self._page, claimed)], strict=True)
-        return {name: "\n\n".join([BANNER, *filter(None, blocks)]) + "\n" for name, blocks in pages}
+        pages = dict(zip(page_names(self._links), [self._index(claimed), *map(self._page, claimed)], strict=True))
+        if self._has_moves:
+            pages[GATE] = self._gate()
+        return {name: "\n\n".join([BANNER, *filter(None, blocks)]) + "\n" for name, blocks in pages.items()}
+
+    @property
+    def _has_moves(self) -> bool:
+        return not self._saboteurs.keys().isdisjoint(PROPERTIES)
 
     def _index(self, claimed: list[Invariant[Any]]) -> Iterator[str]:
         yield "# The specification"
@@ -73,6 +80,8 @@ class Pages:
         yield from (f"**Problem:** {escaped(problem)}" for problem in self._proof.check.problems)
         if unclaimed := [f"`{name}`" for name in self._config.invariants if name not in self._config.claims]:
             yield f"Not claimed, and so not checked: {', '.join(unclaimed)}."
+        if self._has_moves:
+            yield f"A migration is held to promises of its own: [what the gate compares]({GATE})."
         yield _READING
         yield Path(__file__).with_name("limits.md").read_text(encoding="utf-8").strip()
         if self._proof.honest:
@@ -101,14 +110,26 @@ class Pages:
         for clause in clauses:
             yield from self._clause(clause)
 
+    def _gate(self) -> Iterator[str]:
+        yield "# The gate: a migration loses nothing"
+        yield (
+            "`invariants gate` lives several lives on the old build, moves each home, and goes on under the new one. "
+            "One life in which a promise below fails would falsify it. Here a saboteur is a migration with one mistake."
+        )
+        for name, promised in PROPERTIES.items():
+            yield from (f"## {name}", f"> {prose(promised.promise)}")
+            if promised.needs:
+                yield f"**What a system needs.** {_needs([promised.needs])}"
+            yield from self._trials(self._saboteurs.get(name, []))
+
     def _clause(self, clause: Clause) -> Iterator[str]:
         result = self._results[clause.id]
-        needs = [f"the table `[{clause.invariant}]` in the config", *map(need_in_words, clause.needs)]
+        needs = [f"the table [{clause.invariant}] in the config", *map(need_in_words, clause.needs)]
         facts = {
             "Why it matters": prose(clause.why),
             "What would falsify it": prose(clause.falsified_by),
             "How it is judged": prose(clause.method),
-            "What a system needs": prose(_sentence("; ".join(re.sub(r"(\[\w+\])$", r"`\1`", one) for one in needs))),
+            "What a system needs": _needs(needs),
             f"On {self._system}": _verdict(result),
             "Code": self._links.code(clause),
         }
@@ -125,7 +146,7 @@ class Pages:
             rows = ([escaped(one.name), prose(one.story), _caught(one)] for one in saboteurs)
             yield table(["Saboteur", "Its mistake", "Result"], rows)
         elif self._proof.saboteurs:
-            yield "No saboteur has shown that this clause can fail."
+            yield "No saboteur has shown that this can fail."
         if caught := [saboteur for saboteur in saboteurs if saboteur.caught]:
             shortest = min(caught, key=_cost)
             yield f"The shortest counterexample, with **{escaped(shortest.name)}** in place:"
@@ -140,12 +161,16 @@ class Pages:
         counts = totals(self._results[clause].verdict for clause in clauses)
         verdicts = ", ".join(_signed(verdict, f"{count} " * (len(clauses) > 1)) for verdict, count in counts)
         own = [saboteur.caught for clause in clauses for saboteur in self._saboteurs.get(clause, ())]
-        return [verdicts, *(f"{sum(own)} of {len(own)}" for _ in self._caught_heading)]
+        return [verdicts, *(f"{sum(own)} of {len(own)}" if own else "none tried" for _ in self._caught_heading)]
 
 
 def _rationale(clause: Clause) -> str:
     """The docstring of the module that declares the clause."""
     return inspect.cleandoc(getattr(inspect.unwrap(clause.judge), "__globals__", {}).get("__doc__") or "")
+
+
+def _needs(needs: list[str]) -> str:
+    return prose(_sentence(re.sub(r"\[[\w.-]+\]", r"`\g<0>`", "; ".join(needs))))
 
 
 def _verdict(result: ClauseResult) -> str:
@@ -166,7 +191,7 @@ def _caught(saboteur: SaboteurResult) -> str:
 def _cost(saboteur: SaboteurResult) -> tuple[bool, int, bool]:
     """A race may end differently next time, so it is told only where there is nothing else."""
     kinds = {type(step) for step in every_step(saboteur.steps)}
-    return Together in kinds, length(saboteur.steps), Crash in kinds
+    return Together in kinds, length(saboteur.steps) or len(saboteur.counterexample), Crash in kinds
 
 
 def _story(story: list[Moment]) -> str:
