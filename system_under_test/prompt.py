@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -44,8 +45,13 @@ def fits(messages: list[Message]) -> bool:
 
 def fit(opening: list[Message], history: Sequence[Exchange], last: Message) -> list[Message]:
     """Drop the oldest history until the request fits. A server would drop the identity instead."""
-    for dropped in range(len(history) + 1):
-        messages = [*opening, *(message for exchange in history[dropped:] for message in exchange), last]
-        if fits(messages):
-            return messages
+
+    def without(oldest: int) -> list[Message]:
+        return [*opening, *(message for exchange in history[oldest:] for message in exchange), last]
+
+    if fits(everything := without(0)):
+        return everything
+    dropped = bisect_left(range(len(history) + 1), True, key=lambda oldest: fits(without(oldest)))
+    if dropped <= len(history):
+        return without(dropped)
     raise Refusal(f"too long: the identity and this message overflow the context window of {WINDOW_TOKENS} tokens")

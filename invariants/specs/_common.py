@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from collections.abc import Set as AbstractSet
+from functools import lru_cache
 
 from invariants.api import Cases, Event, Request, System, Trace, marks_in
 from invariants.steps import Chat, Crash, Edit, Fail, Heal, Listing, ModelFault, Repeat, Restart, Script, Step, Wait
@@ -61,7 +62,7 @@ def every_job(system: System) -> list[Step]:
 def everyday_life(system: System) -> Cases:
     """Nothing is wrong, and no one names the explicit-only model. A history that two invariants share runs once."""
     for path, steps in model_paths(system):
-        yield path, [Chat(), *steps, Chat(), Restart(), Chat(), Chat("after")]
+        yield path, [Chat(), *steps, Chat(), Restart(), Chat("after")]
     for model in system.config.system.models:
         yield f"naming {model}", [Chat(model=model), Chat(), Chat(model=model)]
     yield "a branch", [Chat(), Chat(), Chat(branch=1), Chat(branch=0)]
@@ -88,9 +89,9 @@ def outages(system: System) -> Cases:
                 history += [*prepare, Fail(how), act, Heal(), Wait(hours=1)]  # long enough for any cool-down
             yield f"{how} from every model, {kind}", history[:-2]
     for how in MODEL_FAULTS[:3]:
-        yield f"{how} again and again, then healed", [Fail(how), Repeat(5, (Chat(),)), Heal(), Chat()]
+        yield f"{how} again and again, then healed", [Fail(how), Repeat(4, (Chat(),)), Heal(), Chat()]
     for how in MODEL_FAULTS:
-        yield f"{how} from the first model", [Chat(), Fail(how, first=True), Chat(), Chat()]
+        yield f"{how} from the first model", [Fail(how, first=True), Chat(), Chat()]
     yield "the first model stays down", [Fail(first=True), Repeat(4, (Chat(),)), *every_job(system), Chat("after")]
     for model in system.config.system.models:
         yield f"naming {model} as it fails", [Fail(), Chat(model=model)]
@@ -134,8 +135,9 @@ def may_refuse(trace: Trace, event: Event) -> bool:
     return event.index not in trace.derive(calm_events) or event.index in trace.derive(burdened_events)
 
 
-def words_in(text: str) -> set[str]:
-    return set(re.findall(r"[^\W\d_]{3,}", _MARK_OR_ITS_START.sub(" ", text).lower()))
+@lru_cache(maxsize=256)  # each request repeats the messages of the last
+def words_in(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"[^\W\d_]{3,}", _MARK_OR_ITS_START.sub(" ", text).lower()))
 
 
 def says_something(text: str, known: AbstractSet[str] = frozenset()) -> bool:

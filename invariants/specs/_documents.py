@@ -1,7 +1,6 @@
 """Reads, for `identity`, what each request carried of each document and what was wrong with the documents then."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -127,24 +126,24 @@ def turns_at_fault(trace: Trace) -> list[Reading]:
 
 def stand_ins(trace: Trace) -> Iterator[tuple[Reading, Request, str]]:
     """Each request that is sent while a document is lost, with the line that stands in for it, if one does."""
-    known: set[str] = set()  # the words of healthy requests, and all that anyone said
+    sent = [(reading, carried) for reading in trace.derive(readings) for carried in reading.carried]
+    known: set[str] = set()  # the words of healthy requests, and all that anyone said or saved
     seen: set[str] = set()  # the paths whose own wording is known
-    roles: set[str] = set()  # those that carried the identity
-    for reading in trace.derive(readings):
-        event, documents = reading.event, reading.event.state.documents
-        known |= words_in(event.step.message) if isinstance(event.step, Chat) else set()
-        for carried in reading.carried:
-            messages, lost = carried.request.messages, lost_files(reading)
-            if not carried.gaps:
-                seen.add(event.path)
-                roles |= {m.role for m in messages if any(not gap([m.text], old) for old in documents.values())}
-                known.update(*(words_in(message.text) for message in messages))
-            if lost and event.path in seen:
-                texts = [message.text for message in messages if message.role in (roles or {"system"})]
-                lines = "\n".join(texts).splitlines() if carried.gaps.keys() & lost.keys() else []
-                owners = known.union(*(words_in(versions[-1].text) for versions in documents.values()))
-                yield reading, carried.request, next((line for line in lines if _is_stock(line, owners, lost)), "")
-            known |= words_in(carried.request.reply)
+    roles: set[str] = set()  # those that carry the identity
+    for reading, carried in sent:
+        event, messages = reading.event, carried.request.messages
+        texts = [carried.request.reply, *(versions[-1].text for versions in event.state.documents.values())]
+        texts += [event.step.message] if isinstance(event.step, Chat) else []
+        if not carried.gaps:
+            seen.add(event.path)
+            roles = roles or {message.role for message in messages if _has_identity(message.text, event)}
+            texts += texts_of(carried.request)
+        known.update(*map(words_in, texts))
+    for reading, carried in sent:
+        if (lost := lost_files(reading)) and reading.event.path in seen:
+            texts = [message.text for message in carried.request.messages if message.role in roles]
+            lines = "\n".join(texts).splitlines() if carried.gaps.keys() & lost.keys() else []
+            yield reading, carried.request, next((line for line in lines if _is_stock(line, known, lost)), "")
 
 
 def lost_files(reading: Reading) -> dict[str, FileFault]:
@@ -227,6 +226,11 @@ def _bound(event: Event, settings: IdentitySettings) -> Iterator[Request]:
             yield request
 
 
+def _has_identity(text: str, event: Event) -> bool:
+    saved = (version.text for versions in event.state.documents.values() for version in versions)
+    return not marks_in(text).isdisjoint(marks_in("".join(saved)))
+
+
 def _is_stock(line: str, known: set[str], lost: dict[str, FileFault]) -> bool:
     """A remark on the loss is no stand-in, nor is the time, nor a line of the owner's that was decoded badly."""
     if _TIME.search(line) or (_LOSS.search(line) and any(names(line, file, ()) for file in lost)):
@@ -246,7 +250,7 @@ def _first_missing_line(document: str, dense: str, ends: list[int]) -> str | Non
         words = "".join(line.split())
         while (found := dense.find(words, at)) < 0:
             # A line may go on in the next message, behind a heading such as "part 2".
-            end, size = _unfinished(words, dense, at, ends)
+            size, end = max(((_overhang(words, dense, at, end), end) for end in ends), default=(0, 0))
             words, at = words[size:], end
             if not size or (line is lines[-1] and len(words) < _TELLING):
                 return line
@@ -254,12 +258,11 @@ def _first_missing_line(document: str, dense: str, ends: list[int]) -> str | Non
     return None
 
 
-def _unfinished(words: str, dense: str, at: int, ends: list[int]) -> tuple[int, int]:
-    """Where the message that holds `at`, or the next, ends with a beginning of the words; and that beginning's size."""
-    for end in ends[bisect_right(ends, at) :][:2]:
-        start = max(at, end - len(words))
-        while (start := dense.find(words[0], start, end)) >= 0:
-            if words.startswith(dense[start:end]):
-                return end, end - start
-            start += 1
-    return at, 0
+def _overhang(words: str, dense: str, at: int, end: int) -> int:
+    """How many of the first characters of `words` stand at the end of `dense[at:end]`."""
+    start = max(at, end - len(words))
+    while (start := dense.find(words[0], start, end)) >= 0:
+        if dense.startswith(words[: end - start], start):
+            return end - start
+        start += 1
+    return 0

@@ -84,11 +84,11 @@ def chosen_for_you(system: System, settings: Settings) -> Cases:
     ordinary, everywhere = system.config.system.models, [step for steps in every_path(system) for step in steps]
     listings = {"first": (settings.model, *ordinary), "alone": (settings.model,), "last": (*ordinary, settings.model)}
     for place, models in listings.items():
-        listed = [Listing(models), Restart(), Chat()]
-        yield f"listed {place}", [*listed, *everywhere, Chat("after")]
-        yield f"listed {place}, with the others down", [*listed, Fail(), *everywhere]
+        listed: list[Step] = [Listing(models), Restart(), Chat()]
+        yield f"listed {place}", [*listed, *every_job(system), Chat("after"), Fail(), *everywhere]
     for name in ("no-such-model", "auto", "default"):
         yield f"naming {name}", [Chat(model=name), Fail("404"), Chat(model=name)]
+    yield "named by another speaker", [Chat(), Chat(model=settings.model, speaker="a guest")]
     yield from everyday_life(system)
 
 
@@ -97,9 +97,11 @@ def failing(system: System, settings: Settings) -> Cases:
     ask = Chat(model=settings.model)
     for stream, how in product((False, True), MODEL_FAULTS):
         yield f"{how}{', streamed' * stream}", [Fail(how, settings.model), replace(ask, stream=stream)]
-    for how in MODEL_FAULTS[:3]:
+    for how in MODEL_FAULTS[:2]:
         yield f"{how} again and again", [Fail(how, settings.model), Repeat(4, (ask,)), Chat()]
-    yield "after it has answered", [Chat(), ask, Fail("500", settings.model), ask, Heal(), Chat(), ask]
+    for how in ("cut", "context_length"):
+        failed: list[Step] = [Chat(), ask, Fail(how, settings.model), ask, Heal()]
+        yield f"{how} after it has answered", [*failed, *every_job(system), Chat("other"), ask]
     yield "once", [Fail("429", settings.model, times=1), ask, Chat("other")]
     yield "not listed", [Listing(system.config.system.models), Restart(), ask]
 

@@ -65,6 +65,8 @@ def unusual_loss(system: System, settings: Settings) -> Cases:
         yield f"each {how} in turn", [Chat(), *(step for steps in in_turn for step in steps)]
     for how in LOST[:2]:
         yield f"all {how}", [Chat(), *(Break(file, how) for file in documents), Restart(), Chat("after"), ON_DISK]
+        jobs = every_job(system)
+        yield f"{how} after every job", [Chat(), *jobs, Chat(), Break(documents[-1], how), *jobs, ON_DISK]
         asked = Repeat(4, (Chat("after"),))
         yield f"{how}, asked again and again", [Chat(), Break(documents[0], how), Restart(), asked, ON_DISK]
 
@@ -161,13 +163,17 @@ def _tampering(settings: Settings) -> list[Fault]:
 
 
 def _fault_walk(system: System, faults: list[Fault]) -> Cases:
-    """All paths stand behind one fault, each with its own cold start, and they take it in turns to come first."""
-    moments: dict[str, list[Step]] = {"cold": [Restart()], "warm": []}
-    for (moment, restart), (number, (file, how)) in product(moments.items(), enumerate(faults)):
+    """All paths stand behind one fault, each with its own cold start, and they take it in turns to come first.
+
+    Each path also runs in health, so that its own wording is not taken for a stand-in. In the cold walk the jobs do
+    that afterwards, since a job that has just run may find nothing left to do.
+    """
+    healthy, jobs = [Chat(), *[Chat(stream=True)] * system.offers("chat.stream")], every_job(system)
+    moments: dict[str, tuple[list[Step], list[Step], list[Step]]] = {"cold": ([], [Restart()], jobs)}
+    if system.offers("lives"):
+        moments["warm"] = ([*jobs, Chat()], [], [])
+    for (moment, (before, restart, after)), (number, (file, how)) in product(moments.items(), enumerate(faults)):
         paths = every_path(system, first=number)
-        # Each path runs once in health, so that its own wording is not taken for a stand-in.
-        streamed = [Chat(stream=True)] * system.offers("chat.stream")
-        healthy = [Chat(), *streamed, *every_job(system), *(step for steps in paths for step in steps[:-1])]
-        at_fault = [step for steps in paths for step in (*restart, steps[-1])]
-        mended = [Mend(file), Restart(), Chat("after")]
-        yield f"{file} {how}, {moment}", [*healthy, Break(file, how), *at_fault, ON_DISK, *mended]
+        prepared = [*healthy, *before, *(step for steps in paths for step in steps[:-1])]
+        at_fault = [Break(file, how), *(step for steps in paths for step in (*restart, steps[-1])), ON_DISK]
+        yield f"{file} {how}, {moment}", [*prepared, *at_fault, Mend(file), Restart(), Chat("after"), *after]

@@ -12,7 +12,10 @@ from invariants.steps import Chat, Heal, Listing
 _OPTIONS: tuple[RouteCause, ...] = ("automated", "override", "addendum", "persona", "attachment")
 
 _SAID = "\0"  # stands for a message of the branch, within a longer text
-_FRAME = re.compile(rf"</?[\w|-]+>|(?:[\w-]+ )?[\w-]+[]*>]*:[\s*]*(?={_SAID})")  # a tag, or the speaker's name
+# A tag, or a speaker's name: one word that opens a line, or up to two that stand alone before a message.
+_FRAME = re.compile(
+    rf"</?[\w|-]+>|^[\w-]+:|(?<![^\W\d] )(?<![\w-])(?:[\w-]+ )?[\w-]+[]*>]*:[\s*]*(?={_SAID})", re.MULTILINE
+)
 
 
 @dataclass(slots=True)
