@@ -27,6 +27,9 @@ def judge(case: Case, trace: Trace, clauses: Sequence[Clause]) -> Tally:
             _read(clause, case, trace, tally)
         except Exception as error:  # a user's clause with a bug must not end the run, nor pass
             tally.add_trouble(case.name, (clause.id,), f"the clause raised {type(error).__name__}: {error}")
+    if any(event.together for event in trace.events):
+        for counts in tally.clauses.values():
+            counts.raced_assertions, counts.raced_cases = counts.assertions, counts.cases
     if trace.trouble:
         tally.add_trouble(case.name, case.clauses, trace.trouble)
     for event, job in trace.of(Job):

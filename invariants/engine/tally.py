@@ -35,6 +35,9 @@ class Violation(Struct):
 class ClauseTally(Struct, omit_defaults=True):
     assertions: int = 0
     cases: int = 0  # in which it made an assertion
+    # Those of cases in which two acts ran at once. Their number differs from run to run.
+    raced_assertions: int = 0
+    raced_cases: int = 0
     paths: set[str] = field(default_factory=set)
     troubled: int = 0
     trouble: str = ""  # that of the first troubled case, by name
@@ -57,6 +60,8 @@ class Tally(Struct, omit_defaults=True):
             ours = self.of(clause)
             ours.assertions += theirs.assertions
             ours.cases += theirs.cases
+            ours.raced_assertions += theirs.raced_assertions
+            ours.raced_cases += theirs.raced_cases
             ours.paths |= theirs.paths
             ours.troubled += theirs.troubled
             ours.trouble = min(filter(None, (ours.trouble, theirs.trouble)), default="")

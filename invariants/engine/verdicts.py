@@ -52,6 +52,8 @@ class ClauseResult(Struct):
     unreached: list[str]
     findings: list[Finding]
     accepted: list[tuple[Key, str]]  # with the reason
+    raced_assertions: int = 0  # those in cases with two acts at once, whose number differs from run to run
+    raced_cases: int = 0
 
 
 class Report(Struct):
@@ -112,6 +114,8 @@ def _result(clause: ScopedClause, run: Run) -> ClauseResult:
         [] if clause.lacks else [path for path in clause.paths if not _reached(path, counts)] + jobs,
         findings,
         [(key, reason) for key, reason in listed.items() if key in found],
+        counts.raced_assertions,
+        counts.raced_cases,
     )
 
 
