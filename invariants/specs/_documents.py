@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
+from operator import itemgetter
 from pathlib import PurePosixPath
 
 from invariants.api import Event, Request, Trace, marks_in, options_of
@@ -250,7 +251,10 @@ def _first_missing_line(document: str, dense: str, ends: list[int]) -> str | Non
         words = "".join(line.split())
         while (found := dense.find(words, at)) < 0:
             # A line may go on in the next message, behind a heading such as "part 2".
-            size, end = max(((_overhang(words, dense, at, end), end) for end in ends), default=(0, 0))
+            later = [end for end in ends if end > at][: 1 if at else None]  # the first line may be in any message
+            size, end = max(
+                ((_overhang(words, dense, at, end), end) for end in later), key=itemgetter(0), default=(0, 0)
+            )
             words, at = words[size:], end
             if not size or (line is lines[-1] and len(words) < _TELLING):
                 return line
