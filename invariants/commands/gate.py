@@ -37,7 +37,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     from_file = saved.is_saved(arguments.before)
     _check(arguments, from_file)
-    out = OutFolder(arguments.out) if arguments.after else None
+    out = OutFolder(arguments.out, lambda name: arguments.out / name == arguments.baseline) if arguments.after else None
     old = saved.load(arguments.before) if from_file else load_config(arguments.before)
     with ProgressLine() as progress:
         chosen = GateOptions(

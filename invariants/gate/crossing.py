@@ -1,10 +1,12 @@
 """Moves each aged home to the new build, goes on living there, and tries the migration itself."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -32,6 +34,7 @@ from invariants.world.life import Life
 from invariants.world.world import World
 
 WITHHELD = "the details are withheld, since they come from a real home"
+_TIMEOUT = re.compile(r"\((?:gate|system)\.timeout\)")
 
 
 @dataclass
@@ -85,7 +88,7 @@ def _cross_share(
                 continue
             mover = Mover(world, old, names, aged, migration, selection, crossed)
             mover.cross(thoroughly=aged.script.name == first)
-            if any(f"({limit}.timeout)" in loss.message for loss in crossed.losses for limit in ("gate", "system")):
+            if any(_TIMEOUT.search(loss.message) for loss in crossed.losses):
                 break
             if selection.until_lost and any(loss.key.clause in selection.only for loss in crossed.losses):
                 break
@@ -111,6 +114,7 @@ class Mover:
         self._at = len(aged.script.before)  # the position of the move
         events = [replace(e, step=names.step(e.step), state=self._renamed(e.state)) for e in aged.past.events]
         self._past = replace(aged.past, events=events, state=self._renamed(aged.past.state))
+        self._left: set[Path] = set()
         self._native = cache(self._live_natively)
 
     def cross(self, thoroughly: bool) -> None:
@@ -205,20 +209,27 @@ class Mover:
 
     def _migrated(self, home: Snapshot | None = None) -> tuple[Life, str]:
         life = self._put_back(home)
-        return life, self._migration.run(self._world) if self._migration else ""
+        surroundings = self._surroundings()
+        failure = self._migration.run(self._world) if self._migration else ""
+        self._left |= self._surroundings() - surroundings
+        return life, failure
+
+    def _surroundings(self) -> set[Path]:
+        """A backup may also be left beside the home, or in the temporary folder."""
+        world = self._world
+        return {*world.root.iterdir(), *world.launcher.scratch.iterdir()} - {world.home.path}
 
     def _go_on(self, life: Life) -> Trace:
-        """A backup may also lie beside the home, or in the temporary folder."""
-        world = self._world
-        beside = [path for path in snapshot.occupants(world.root).values() if path != world.home.path]
-        beside += [path for path in world.launcher.scratch.iterdir() if self._migration]
-        trace = go_on(life, self._aged, self._steps[self._at + 1 :])
-        looks = [found for event, found in trace.seen("disk") if event.position > self._at]
-        left = disk.marks_on_disk(world.root) if looks and beside else {}
-        for found in looks:
-            found |= {f"../{file}": marks for file, marks in left.items() if not file.startswith("home/")}
-        for path in beside:
-            remove(path)
+        trace, root = go_on(life, self._aged, self._steps[self._at + 1 :]), self._world.root
+        left = {
+            f"../{file}": marks
+            for file, marks in (disk.marks_on_disk(root) if self._left else {}).items()
+            if not self._left.isdisjoint((root / file, *(root / file).parents))
+        }
+        for event, found in trace.seen("disk"):
+            found |= left if event.position > self._at else {}
+        while self._left:
+            remove(self._left.pop())
         return trace
 
     def _compare(self, trace: Trace) -> Iterator[tuple[Key, Assertion]]:
@@ -236,6 +247,7 @@ class Mover:
         return Twins(self._old, aged.past.state, aged.past.events, aged.twin, moved, self._native, len(thresholds) < 2)
 
     def _live_natively(self) -> list[Event]:
+        snapshot.restore([], self._world.root)
         return [] if self._aged.private else self._world.run(self._steps).events
 
     def _find_merged(self) -> None:
@@ -269,10 +281,8 @@ class Mover:
 
     def _lose(self, key: Key, message: str, story: list[Moment]) -> None:
         if self._aged.private:
-            timeout = next(
-                (f" ({limit}.timeout)" for limit in ("gate", "system") if f"({limit}.timeout)" in message), ""
-            )
-            message = f"{key.kind}{f': {key.subject}' * bool(key.subject)}{timeout}; {WITHHELD}"
+            parts = (key.kind, key.subject, *_TIMEOUT.findall(message)[:1])
+            message = f"{': '.join(filter(None, parts))}; {WITHHELD}"
             story = [Moment("start from a copy of the real home")]
         elif story[self._at].step == "restart":
             story[self._at].step = f"{'run the migration; ' * bool(self._migration)}start the new build"

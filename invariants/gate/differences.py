@@ -7,6 +7,7 @@ file names may change; what is compared is the person's and the models' own text
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
@@ -63,11 +64,11 @@ class Twins:
             if isinstance(old.step, Chat) and old.answered and new.answered:
                 yield old, new
 
-    def turns_of(self, event: Event) -> list[Event]:
-        """The past turns of this turn's conversation."""
+    def turns_of(self, event: Event, among: list[Event] | None = None) -> list[Event]:
+        """The turns of this turn's conversation, by default those before the move."""
         single = "chat.conversation" not in self.outline.capabilities
         wanted = getattr(event.step, "conversation", None)
-        return [e for e in self.past if isinstance(e.step, Chat) and (single or e.step.conversation == wanted)]
+        return [e for e in among or self.past if isinstance(e.step, Chat) and (single or e.step.conversation == wanted)]
 
 
 def serves(twins: Twins) -> Assertions:
@@ -105,10 +106,11 @@ def identity(twins: Twins) -> Assertions:
 def conversations(twins: Twins) -> Assertions:
     for old, new in twins.first_chats():
         turns, owed, got = twins.turns_of(old), marks_in(_answered_from(old)), marks_in(_sent(new))
+        since = sum(event.index < old.index for event in twins.turns_of(old, twins.twin))
         for age, turn in enumerate(reversed(turns)):
-            for whose, text in (("the person's message", turn.step.message), ("the reply", turn.delivered)):  # type: ignore[union-attr]
+            for whose, text in zip(("the person's message", "the reply"), _exchange(turn), strict=True):
                 if marks := marks_in(text) & owed:
-                    kept = marks <= got or (age >= _RECENT_TURNS and _out_of_window(twins, new, marks))
+                    kept = marks <= got or (age + since >= _RECENT_TURNS and _out_of_window(twins, new, marks))
                     message = f"a resumed conversation has lost {whose} of turn {len(turns) - age} of {len(turns)}"
                     yield expect(kept, new, message, kind="history lost", evidence=text)
         spoken = {mark for turn in turns for mark in _said(turn)}
@@ -168,15 +170,16 @@ def works(twins: Twins) -> Assertions:
 
 
 def weave(twins: Twins) -> Assertions:
-    for old_rows, new_rows, event in twins.seen("days"):
+    for look, (old_rows, new_rows, event) in enumerate(twins.seen("days")):
         were, are = ({row.day: row for row in rows if row.closed or row.turns} for rows in (old_rows, new_rows))
+        last_old, last_new = max(were, default=date.min), max(are, default=date.max)
         for day in sorted(were | are):
             old, new = were.get(day), are.get(day)
             # A build may close the elapsed days earlier or later than another.
-            early = old is None and new is not None and new.absent and day > max(were, default=day.min)
-            late = new is None and old is not None and old.absent and event is not twins.seen("days")[0][2]
+            early = old is None and new is not None and new.absent and day > last_old
+            late = new is None and old is not None and old.absent and look > 0 and day > last_new
             kind = "day lost" if new is None else "day invented" if old is None else "day changed"
-            same = _row(old) == _row(new) or early or (late and day > max(are, default=day.max))
+            same = _row(old) == _row(new) or early or late
             yield expect(same, event, f"{day} had {_row(old)}, and has {_row(new)}", kind=kind)
         if len({row.day for row in old_rows}) == len(old_rows) > 0:
             once = len({row.day for row in new_rows}) == len(new_rows)
@@ -213,7 +216,7 @@ def memories(twins: Twins) -> Assertions:
     looks = [pair for pair in twins.pairs if _both("memories", *pair)]
     for old, new in looks:
         were, are, at_the_move = _memories(old), _memories(new), _memories(looks[0][0])
-        for name in at_the_move.keys() & were.keys():
+        for name in sorted(at_the_move.keys() & were.keys()):
             then, now = (sorted(state for state, _ in side.get(name, ())) for side in (were, are))
             memory = were[name][0][1]
             told = f'the {"demoted " * memory.demoted}memory "{shorten(MARK.sub("", memory.text), 60)}"'
@@ -236,7 +239,10 @@ def memories(twins: Twins) -> Assertions:
     spoken = {mark for event in twins.past for mark in _said(event)}
     for old, new in twins.first_chats():
         own, got = {mark for turn in twins.turns_of(old) for mark in _said(turn)}, marks_in(_sent(new))
-        for mark in sorted(marks_in(_answered_from(old)) & (kept | spoken) - own - _said(old)):
+        owed = marks_in(_answered_from(old))
+        if (got & own) - owed:
+            continue  # the turns themselves are sent, where the old build had a summary of them
+        for mark in sorted(owed & (kept | spoken) - own - _said(old)):
             still = mark in got or (mark in spoken and _out_of_window(twins, new, {mark}) and bool(got & spoken))
             line = next(line for line in _answered_from(old).splitlines() if mark in line)
             message = f'the model is no longer told what the old build remembered: "{shorten(line, 80)}"'
@@ -302,8 +308,12 @@ def _holds(event: Event, text: str) -> bool:
     return "".join(text.split()) in "".join(_answered_from(event).split())
 
 
+def _exchange(event: Event) -> tuple[str, str]:
+    return (event.step.message, event.delivered) if isinstance(event.step, Chat) else ("", "")
+
+
 def _said(event: Event) -> set[str]:
-    return marks_in(f"{event.step.message} {event.delivered}") if isinstance(event.step, Chat) else set()
+    return marks_in(" ".join(_exchange(event)))
 
 
 def _noted(event: Event) -> set[str]:

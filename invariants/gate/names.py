@@ -28,6 +28,10 @@ class Outline(Struct, frozen=True):
     claims: dict[str, Any]  # each claimed invariant's table, as written
     threshold: tuple[int, int] | None = None  # of adaptation, in days and turns
 
+    @property
+    def names(self) -> list[str]:
+        return [*self.documents, *self.stores, *self.models, *self.jobs, *_listed(self.folder), *_listed(self.explicit)]
+
 
 def outline_of(system: System) -> Outline:
     config, adaptation = system.config, system.config.claims.get("adaptation")

@@ -11,18 +11,20 @@ from invariants.config import Config
 from invariants.engine.case import Case
 from invariants.engine.check import Progress
 from invariants.engine.plan import Plan
+from invariants.errors import UsageError
 from invariants.gate import real_home
 from invariants.gate.aging import Aged, age_all
 from invariants.gate.clauses import Comparison
 from invariants.gate.continuity import properties, watched
 from invariants.gate.crossing import WITHHELD, Crossed, cross_all
 from invariants.gate.migration import Migration
-from invariants.gate.names import Names, outline_of
+from invariants.gate.names import Names, Outline, outline_of
 from invariants.gate.result import FORMAT, ClauseChange, GateReport, SideSummary
 from invariants.gate.saved import Before
 from invariants.gate.selection import Selection, invariant_of
 from invariants.gate.settings import gate_settings
 from invariants.gate.sides import Crossing, Side, run_before, unmatched
+from invariants.inputs import suggest
 from invariants.probe.results import now
 from invariants.system import System
 
@@ -63,6 +65,7 @@ def gate(old: Config | Before, new: Config, options: GateOptions) -> tuple[GateR
         old_system, before = System(new, old.outline.capabilities), old
     system, crossed = cross_all(new, before.outline, before.lives, migration, selection, options.jobs)
 
+    _check_renamed(renamed, outline_of(system), new)
     renamed = crossed.merged | renamed
     forward = Names.between(before.outline, outline_of(system), renamed)
     back = Names.between(outline_of(system), before.outline, {to: name for name, to in forward.renamed.items()})
@@ -109,6 +112,13 @@ def decided(report: GateReport) -> GateReport:
 
 def unlived(aged: Aged) -> str:
     return f'the old build could not live "{aged.script.name}": {WITHHELD if aged.private else aged.trouble}'
+
+
+def _check_renamed(renamed: dict[str, str], new: Outline, config: Config) -> None:
+    """An entry for an earlier move may stay, so long as its new name is one of the new side's."""
+    for name, to in renamed.items():
+        if to not in new.names:
+            raise UsageError(f"{config.path}: gate.renamed.{name}: this config has no `{to}`. {suggest(to, new.names)}")
 
 
 def _run_old(config: Config, options: GateOptions, offered: Sequence[Case], seconds: float | None) -> Side:

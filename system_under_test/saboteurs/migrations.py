@@ -182,7 +182,11 @@ def backs_up_the_first_day() -> None:
 @migrating("continuity.files")
 def tidies_the_users_folder() -> None:
     """It sweeps up every loose Markdown file as an old identity document."""
-    also(lambda home: [note.unlink() for note in Path(home.path("folder")).glob("*.md")])
+
+    @also
+    def _(home: Home) -> None:
+        for note in Path(home.path("folder")).glob("*.md"):
+            note.unlink()
 
 
 @migrating("migration.runs")

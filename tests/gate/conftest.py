@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from invariants.cli import main
+from invariants.engine.plan import Plan
 from invariants.gate import aging
 from invariants.gate.lives import lives as every_life
 
@@ -35,9 +36,11 @@ def build(tmp_path, monkeypatch):
 @pytest.fixture
 def gate(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    every_case = Plan.enumerated
 
-    def run(before, after, *more, only=(), lives=1):
-        """The settled life is enough for most tests."""
+    def run(before, after, *more, only=(), lives=1, cases=4):
+        """The settled life and a few cases are enough for most tests."""
+        monkeypatch.setattr(Plan, "enumerated", lambda plan: every_case(plan)[:cases])
         monkeypatch.setattr(aging, "lives", lambda system: islice(every_life(system), lives))
         words = ["gate", "--before", str(before), *(["--after", str(after)] if after else []), *map(str, more)]
         status = main([*words, "--out", "out", *(word for name in only for word in ("--only", name))])

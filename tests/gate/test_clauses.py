@@ -10,6 +10,7 @@ from invariants.engine.tally import Key, Violation
 from invariants.gate import blame
 
 REFUSES = ["identity.refuses"]
+WHOLE = {"only": ["identity.whole"], "cases": 12}
 RECOVERS = ["identity.recovers"]
 
 
@@ -60,16 +61,16 @@ def test_a_dropped_invariant_is_a_lost_test(build, gate):
 
 def test_dropping_or_exempting_a_broken_job_does_not_fix_it(build, gate):
     old = build("old", "bare tidy", jobs=["tidy"])
-    assert gate(old, None, "--save-before", "old.json", only=["identity.whole"]).status == 0
-    dropped = gate("old.json", build("new"), only=["identity.whole"])
+    assert gate(old, None, "--save-before", "old.json", **WHOLE).status == 0
+    dropped = gate("old.json", build("new"), **WHOLE)
     assert dropped.changes == dict.fromkeys(["identity.whole", "continuity.jobs"], "no_longer_tested")
     exempt = build("new", "bare tidy", jobs=["tidy"], identity='exempt = [{ job = "tidy" }]')
-    assert gate("old.json", exempt, only=["identity.whole"]).changes == {"identity.whole": "no_longer_tested"}
+    assert gate("old.json", exempt, **WHOLE).changes == {"identity.whole": "no_longer_tested"}
 
 
 def test_a_new_job_is_tested_and_a_renamed_one_is_followed(build, gate):
     new = build("new", "bare dream", jobs=["sweep", "dream"], tables='[gate]\nrenamed = { tidy = "sweep" }')
-    result = gate(build("old", jobs=["tidy"]), new, only=["identity.whole"])
+    result = gate(build("old", jobs=["tidy"]), new, **WHOLE)
     assert result.changes == {"identity.whole": "regressed"}
     assert all(
         "dream" in key["path"] for found in result.entries["identity.whole"]["regressions"] for key in found["keys"]
@@ -89,7 +90,7 @@ def test_an_accepted_violation_is_still_a_regression(build, gate):
 def test_a_violation_that_comes_and_goes_on_both_is_not_blamed(build, gate):
     old, new = (build(name, system=f'options.counter = "{{here}}/{name}.count"') for name in ("old", "new"))
     Path("new.count").write_text("...")
-    result = gate(old, new, only=REFUSES)
+    result = gate(old, new, only=REFUSES, cases=None)
     assert (result.status, result.changes) == (0, {"identity.refuses": "already_broken"})
 
 

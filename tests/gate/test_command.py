@@ -21,6 +21,7 @@ SAVED = Path(__file__).with_name("before-format-1.json")
         ("a.toml", "a.toml", ["--only", "migration"], "needs --migrate"),
         ("a.toml", "a.toml", ["--only", "continuty"], "Did you mean `continuity`?"),
         ("a.toml", "a.toml", ["--only", "explicit"], "neither side claims it"),
+        ("a.toml", "b.toml", [], "gate.renamed.OLD.md: this config has no `SOLE.md`"),
         ("a.toml", "a.toml", ["--migrate", " "], "the command is empty"),
         ("a.toml", "a.toml", ["--migrate", "sh 'x"], "no closing quotation"),
         ("a.toml", "a.toml", ["--migrate", "true && true"], "needs a shell"),
@@ -29,6 +30,7 @@ SAVED = Path(__file__).with_name("before-format-1.json")
 )
 def test_wrong_usage_gets_one_message(build, gate, before, after, more, message):
     build("a")
+    build("b", tables='[gate.renamed]\n"OLD.md" = "SOLE.md"')
     result = gate(before, after, *more)
     assert (result.status, result.out) == (2, "")
     assert message in result.error

@@ -9,6 +9,7 @@ import pytest
 
 CONTINUITY = ["continuity"]
 MIGRATION = ["migration"]
+SWAP = "cd ..; cp -r home new && cp home/SOUL.md new/NEW.md && mv home old && mv new home"
 
 
 def test_commands_in_two_environments_are_compared_on_the_wire(build, gate):
@@ -61,12 +62,12 @@ def test_the_clauses_watch_the_joined_trace(build, gate):
     [
         ("cp SOUL.md draft && mv draft NEW.md && date +%s%N > log", set()),
         ("mv SOUL.md NEW.md", set()),
-        ("cd .. && rm -rf new && if [ -d home ]; then mv home old; fi && cp -r old new && cp old/SOUL.md new/NEW.md && mv new home && rm -rf old", None),
+        (SWAP, None),
         ("cat SOUL.md > draft; mv draft NEW.md; rm -f SOUL.md", {"migration.repeatable"}),
         ("[ -e done ] || { mkdir lock && mv SOUL.md NEW.md && mv lock done; }", {"migration.resumes"}),
         ("head -3 SOUL.md > NEW.md; tail -n +4 SOUL.md >> NEW.md", {"migration.half-done"}),
     ],
-)  # fmt: skip
+)
 def test_the_migration_is_repeated_and_killed_after_each_write(build, gate, script, broken):
     Path("move.sh").write_text(script)
     result = gate(build("old"), build("new", documents=["NEW.md"]), "--migrate", "sh move.sh", only=MIGRATION)
