@@ -97,13 +97,15 @@ def test_each_is_a_schema(name):
 
 def test_real_files_conform(project):
     project.adapt(
-        "class Adapter:\n    def start(self): pass\n    def chat(self, message): return ask('')", "", IDENTITY
+        "class Adapter:\n    def start(self): pass\n    def chat(self, message): return ask(open('SOUL.md').read())",
+        "",
+        IDENTITY,
     )
-    project.run("check --only identity.recovers")
-    project.run("accept --only identity.recovers --reason later")
+    project.run("check --only identity.refuses")
+    project.run("accept --only identity.refuses --reason later")
     for name, file in {
         "report": "reports/latest/report.json",
-        "history": "reports/latest/identity.recovers.json",
+        "history": "reports/latest/identity.refuses.json",
         "accepted": "invariants-accepted.json",
     }.items():
         Draft202012Validator(schema(name)).validate(json.loads((project.folder / file).read_text()))
