@@ -8,7 +8,7 @@ from pathlib import Path
 from invariants.commands import options
 from invariants.report.specification.pages import Pages, page_names
 from invariants.report.specification.proof import gather
-from invariants.report.specification.settings import DEFAULT_OUT, Links, load_settings
+from invariants.report.specification.settings import DEFAULT_OUT, Links, check_names, load_settings
 from invariants.report.specification.shelf import Shelf
 from invariants.report.terminal import counted, summary, wrapped
 from invariants.report.text import clip, printable
@@ -38,6 +38,7 @@ def run(arguments: Namespace) -> int:
     if not arguments.check:
         shelf.require_room(page_names(links))
     proof = gather(config, arguments.earlier, arguments.jobs)
+    check_names(config, links.settings, [saboteur.name for saboteur in proof.saboteurs])
     pages = Pages(proof, links).render()
     if not arguments.check:
         shelf.store(pages)

@@ -99,7 +99,7 @@ def describe(step: s.Step) -> str:
         case s.Work():
             return "make a work"
         case s.Remember():
-            return f"remember {step.file} as {_quote(step.text)}"
+            return f'remember {step.file} as "{shorten(step.text, 80)}"'  # its marks stay, since they name the file
         case s.Recall():
             return f"recall {_quote(step.query)}"
         case s.Install():
@@ -171,9 +171,10 @@ def _result(event: Event, evidence: re.Pattern[str]) -> str:
 
 
 def _most_telling(requests: list[Request], evidence: re.Pattern[str]) -> list[Request]:
-    """The last few, and always one that holds the evidence and one that lacks it."""
-    last_of_its_kind = {bool(evidence.search(request.text)): n for n, request in enumerate(requests)}
-    shown = list(dict.fromkeys([*last_of_its_kind.values(), *reversed(range(len(requests)))]))[:_MOST_REQUESTS]
+    """The last few, and always the first that holds the evidence and the first that lacks it: one is the breach."""
+    latest_first = range(len(requests))[::-1]
+    first_of_its_kind = {bool(evidence.search(requests[n].text)): n for n in latest_first}
+    shown = list(dict.fromkeys([*first_of_its_kind.values(), *latest_first]))[:_MOST_REQUESTS]
     return [requests[n] for n in sorted(shown)]
 
 

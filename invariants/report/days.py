@@ -32,8 +32,9 @@ def calendar(days: Sequence[Day], remark: str = "") -> Markup:
 
 def _month(first: date, rows: dict[date, list[Day]], span: tuple[date, date], remark: str) -> Markup:
     ordinals = range(first.toordinal(), min(first.toordinal() + 31, date.max.toordinal() + 1))
-    dates = [day for day in map(date.fromordinal, ordinals) if day.month == first.month]
-    cells = [tag("td")] * first.weekday()
+    weeks = range(_week(span[0]), _week(span[1]) + 1)
+    dates = [day for day in map(date.fromordinal, ordinals) if day.month == first.month and _week(day) in weeks]
+    cells = [tag("td")] * dates[0].weekday()
     cells += [tag("td", _day(day, rows.get(day, []), span[0] < day < span[1], str(day) in remark)) for day in dates]
     return tag(
         "table.month",
@@ -41,6 +42,10 @@ def _month(first: date, rows: dict[date, list[Day]], span: tuple[date, date], re
         tag("tr", (tag("th", name[:2], scope="col", abbr=name) for name in _WEEKDAYS.split())),
         (tag("tr", cells[start : start + 7]) for start in range(0, len(cells), 7)),
     )
+
+
+def _week(day: date) -> int:
+    return (day.toordinal() - 1) // 7
 
 
 def _day(day: date, rows: list[Day], within: bool, named: bool) -> Markup:

@@ -53,8 +53,8 @@ def _moment(number: int, moment: Moment) -> Markup:
         happened.append(tag("p.breach", tag("b", "✕ Violated here. "), moment.violation))
     if moment.evidence.strip():
         happened.append(tag("p.evidence", tag("small", "The text in question"), tag("mark", moment.evidence)))
-    # At the breach, the last request that holds the evidence lies open, and the last that lacks it.
-    telling = {sent.holds_evidence: n for n, sent in enumerate(moment.sent) if moment.violation}.values()
+    # At the breach, the first request that holds the evidence lies open, and the first that lacks it.
+    telling = {sent.holds_evidence: n for n, sent in [*enumerate(moment.sent)][::-1] if moment.violation}.values()
     requests = [_request(sent, moment, opened=n in telling) for n, sent in enumerate(moment.sent)]
     if moment.unshown:
         requests.append(tag("p.quiet", f"and {counted(moment.unshown, 'other request')}"))

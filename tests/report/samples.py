@@ -151,7 +151,7 @@ def falsified(text="it is so"):
     ]
     honest = [
         HonestResult("cache", False, text, 80),
-        HonestResult(f"{text}!", True, text, 9, ["seed.pure"], text, story(text)),
+        HonestResult(f"honest {text}", True, text, 9, ["seed.pure"], text, story(text)),
     ]
     return FalsifyReport(1, 1, ["identity.whole", "identity.serves", "seed.pure"], saboteurs, honest)
 

@@ -8,6 +8,15 @@ import sys
 import pytest
 
 from invariants.cli import main
+from invariants.config import load_config
+from invariants.engine.story import Moment
+from invariants.engine.verdicts import Report
+from invariants.falsify.trial import SaboteurResult
+from invariants.inputs import read_json
+from invariants.report.specification.pages import Pages
+from invariants.report.specification.proof import Proof
+from invariants.report.specification.settings import Links, load_settings
+from invariants.steps import Together, Work
 
 AGENT = """
 import json, os, sys, urllib.request
@@ -153,6 +162,14 @@ def test_a_system_that_violates_and_has_no_saboteurs(project):
     assert "aboteur" not in page
 
 
+def test_a_story_that_turns_on_chance_is_not_told(project):
+    change(project / "invariants.toml", 'system = "Echo"', 'by_chance = ["shouts"]')
+    assert main(["document", *EARLIER]) == 0
+    page = (project / "reports/verbatim.md").read_text()
+    assert "turn on chance" in page
+    assert "```" not in page
+
+
 def test_code_outside_the_repository_gets_a_command_instead_of_a_link(project):
     (project / "inner").mkdir()
     change(project / "invariants.toml", 'mechanisms = { verbatim = "agent.py" }', 'root = "inner"')
@@ -168,6 +185,7 @@ def test_code_outside_the_repository_gets_a_command_instead_of_a_link(project):
         ("invariants.toml", '= "agent.py"', '= ".."', "outside the repository"),
         ("invariants.toml", "{ verbatim =", "{ verbatin =", "Did you mean `verbatim`"),
         ("invariants.toml", 'system = "Echo"', 'root = "gone"', "document.root"),
+        ("invariants.toml", 'system = "Echo"', 'by_chance = ["shout"]', "Did you mean `shouts`"),
         ("verbatim.py", "has its day", "has a day", "another version of verbatim.dated"),
         ("verbatim.py", '"dated"', '"timed"', "no verdict for verbatim.timed"),
         ("checked/report.json", '"command": "check"', '"command": "replay"', "not the report of a whole check"),
@@ -195,3 +213,25 @@ def test_bad_options(words, message, project, capsys):
     shutil.copytree(project / "checked", project / "copy")
     assert main(["document", *EARLIER, *words]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_broken_migrations_get_a_page_and_a_race_is_neither_told_nor_counted(project):
+    config = load_config(project / "invariants.toml")
+    work, raced = (Work(),) * 3, (Together(Work(), Work()),)
+    saboteurs = [
+        SaboteurResult(name, clause, True, "A slip.", steps=steps, counterexample=[Moment(f"the story of {name}")])
+        for name, clause, steps in [
+            ("a-race", "verbatim.unchanged", raced),
+            ("b-longer", "verbatim.unchanged", work * 2),
+            ("c-steady", "verbatim.unchanged", work),
+            ("drops-days", "continuity.weave", ()),
+        ]
+    ]
+    proof = Proof(read_json(project / "checked/report.json", Report), saboteurs, [])
+    result = next(clause for clause in proof.check.clauses if clause.assertions)
+    result.assertions, result.cases, result.raced_assertions, result.raced_cases = 30, 5, 10, 1
+    written = Pages(proof, Links(config, load_settings(config), project / "reports")).render()
+    assert re.findall("the story of (.*)", "".join(written.values())) == ["c-steady", "drops-days"]
+    assert "with 20 assertions in 4 cases" in written["verbatim.md"]
+    assert "](gate.md)" in written["README.md"]
+    assert "## continuity.weave\n\n> Every day keeps its row" in written["gate.md"]

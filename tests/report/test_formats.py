@@ -132,7 +132,7 @@ def test_junit_of_a_gate(written):
 
 def test_junit_of_a_probe_and_of_falsify(written):
     assert list(junit_results(written("probe")).values()) == [None, Failure, Error, Failure]
-    expected = {"caught-one": None, "it is so": Failure, "cache": None, "it is so!": Failure}
+    expected = {"caught-one": None, "it is so": Failure, "cache": None, "honest it is so": Failure}
     assert junit_results(written("falsify")) == expected
 
 

@@ -33,7 +33,7 @@ def test_the_request_and_the_message_with_the_evidence_are_shown_among_many():
     leaking = request("first", "a", "b" * 5000 + " the\n  secret " + "c" * 5000, *"defghijk")
     story = told(s.Chat(), evidence="the secret", requests=[leaking, *(request(f"m{n}", "x") for n in range(9))])
     assert [(sent.model, sent.holds_evidence) for sent in story[0].sent] == [
-        ("first", True), ("m6", False), ("m7", False), ("m8", False),
+        ("first", True), ("m0", False), ("m7", False), ("m8", False),
     ]  # fmt: skip
     assert (story[0].unshown, story[0].sent[0].unshown) == (6, 4)
     assert "<mark>the\n  secret</mark>" in timeline(story)
@@ -58,7 +58,7 @@ def test_the_calendar_hides_no_missing_or_repeated_row():
     first = date(2028, 2, 27)
     rows = [Day(first, 1, False), *[Day(first + timedelta(1), 0, True)] * 2]
     rows += [Day(first + timedelta(3), 0, True), Day(first + timedelta(4), 2, True, closed=False)]
-    assert labels(calendar(rows))[26:31] == [
+    assert labels(calendar(rows))[6:11] == [
         "2028-02-27: 1 turn",
         "2028-02-28: 2 rows",
         "2028-02-29: no row",

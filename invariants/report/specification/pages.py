@@ -28,6 +28,7 @@ _READING = """\
 
 An invariant is a few **clauses**. Each is a promise, and a function that looks for its breach in the record of a
 **case**: a short life of turns, jobs, faults and passing time. An **assertion** is one thing that it really looked at.
+Cases in which two acts race count toward a clause's verdict but not toward its figures, since they vary by chance.
 
 A **saboteur** is the system with one plausible mistake put in; a clause that catches it has been shown able to fail.
 An **honest variant** keeps the promises in another way, and no clause may accuse it.
@@ -95,7 +96,7 @@ class Pages:
     def _page(self, invariant: Invariant[Any]) -> Iterator[str]:
         clauses = list(invariant.clauses.values())
         yield f"# {escaped(invariant.name)}: {prose(invariant.title)}"
-        yield from map(prose, _rationale(clauses[0]).split("\n\n"))
+        yield from (prose(text) for text in _rationale(clauses[0]).split("\n\n") if text != _sentence(invariant.title))
         if mechanism := self._links.mechanism(invariant.name):
             yield f"How {self._system} keeps it: {mechanism}."
         rows = (
@@ -147,10 +148,15 @@ class Pages:
             yield table(["Saboteur", "Its mistake", "Result"], rows)
         elif self._proof.saboteurs:
             yield "No saboteur has shown that this can fail."
-        if caught := [saboteur for saboteur in saboteurs if saboteur.caught]:
-            shortest = min(caught, key=_cost)
-            yield f"The shortest counterexample, with **{escaped(shortest.name)}** in place:"
-            yield _story(shortest.counterexample)
+        caught = [saboteur for saboteur in saboteurs if saboteur.caught]
+        if steady := [
+            one for one in caught if one.name not in self._links.settings.by_chance and not _has(one, Together)
+        ]:
+            told = min(steady, key=_cost)
+            yield f"The shortest counterexample for **{escaped(told.name)}**:"
+            yield _story(told.counterexample)
+        elif caught:
+            yield "These mistakes turn on chance, so their counterexamples vary. `invariants falsify` shows today's."
 
     @property
     def _caught_heading(self) -> list[str]:
@@ -174,8 +180,9 @@ def _needs(needs: list[str]) -> str:
 
 
 def _verdict(result: ClauseResult) -> str:
-    counts = f", with {counted(result.assertions, 'assertion')} in {counted(result.cases, 'case')}"
-    sentences = [_signed(result.verdict) + counts * bool(result.assertions) + "."]
+    assertions, cases = result.assertions - result.raced_assertions, result.cases - result.raced_cases
+    counts = f", with {counted(assertions, 'assertion')} in {counted(cases, 'case')}"
+    sentences = [_signed(result.verdict) + counts * bool(assertions) + "."]
     if result.cause:
         sentences.append(prose(_sentence(result.cause)))
     if result.unreached:
@@ -188,10 +195,13 @@ def _caught(saboteur: SaboteurResult) -> str:
     return _signed("caught") + " by the search" * saboteur.deep if saboteur.caught else _signed("missed")
 
 
-def _cost(saboteur: SaboteurResult) -> tuple[bool, int, bool]:
-    """A race may end differently next time, so it is told only where there is nothing else."""
-    kinds = {type(step) for step in every_step(saboteur.steps)}
-    return Together in kinds, length(saboteur.steps) or len(saboteur.counterexample), Crash in kinds
+def _cost(saboteur: SaboteurResult) -> tuple[bool, bool, int]:
+    """Those that may differ between machines come last: a deep one may not shrink in time; a kill counts writes."""
+    return saboteur.deep, _has(saboteur, Crash), length(saboteur.steps) or len(saboteur.counterexample)
+
+
+def _has(saboteur: SaboteurResult, kind: type) -> bool:
+    return any(isinstance(step, kind) for step in every_step(saboteur.steps))
 
 
 def _story(story: list[Moment]) -> str:

@@ -22,6 +22,7 @@ class DocumentSettings(Table, frozen=True):
     system: Text = "this system"  # what the pages call it
     root: Text = "."  # the top of the repository: no link leads out of it
     mechanisms: dict[str, Text] = {}  # noqa: RUF012  invariant: the file or folder that keeps it
+    by_chance: tuple[Text, ...] = ()  # saboteurs whose counterexample differs from run to run, and so is not told
 
 
 def load_settings(config: Config) -> DocumentSettings:
@@ -38,6 +39,13 @@ def load_settings(config: Config) -> DocumentSettings:
         if not file.is_relative_to(root):
             raise UsageError(f"{place}: {path} lies outside the repository. Set document.root to the repository's top.")
     return settings
+
+
+def check_names(config: Config, settings: DocumentSettings, saboteurs: list[str]) -> None:
+    for name in settings.by_chance:
+        if name not in saboteurs:
+            problem = f"no saboteur is called `{name}`. {suggest(name, saboteurs)}"
+            raise UsageError(f"{config.path}: document.by_chance: {problem}")
 
 
 @dataclass(frozen=True)
