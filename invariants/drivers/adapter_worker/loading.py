@@ -55,7 +55,10 @@ def load(plan: dict[str, Any]) -> Loaded:
 
 
 def _in_home(path: object, home: str) -> bool:
-    return isinstance(path, (str, bytes, os.PathLike)) and os.path.abspath(os.fsdecode(path)).startswith(home)
+    # After a syntax error Python looks for the source of "<string>" in the working folder, which is the home.
+    if not isinstance(path, (str, bytes, os.PathLike)) or os.fsdecode(path).startswith("<"):
+        return False
+    return os.path.abspath(os.fsdecode(path)).startswith(home)
 
 
 def _operations(adapter: Any, known: dict[str, list[str]]) -> dict[str, list[str]]:
