@@ -14,12 +14,11 @@ def verdicts(bench, cases):
 
 
 def first_cases(plan):
-    """The first of each family that is short, since a program starts for each act."""
-    firsts = {}
+    """The first short case of each family, or else its shortest, since a program starts for each act."""
+    families = {}
     for case in plan.enumerated():
-        if acts(case.steps) <= 4:
-            firsts.setdefault(case.family, case)
-    return list(firsts.values())
+        families.setdefault(case.family, []).append(case)
+    return [min(cases, key=lambda case: max(acts(case.steps), 4)) for cases in families.values()]
 
 
 def test_the_same_verdicts_wherever_both_apply():
