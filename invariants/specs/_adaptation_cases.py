@@ -60,6 +60,7 @@ def thresholds(system: System, settings: Settings) -> Cases:
     yield "on every path, on the third day", [*life.talk(2, 4), *night, *probes, *jobs]
     away = [Wait(days=400), *life.job, *PROBE, Wait(days=-420), *PROBE, *night, *PROBE]
     yield "after a year away, and with the clock set back", [*life.earned, *away]
+    yield "long past the threshold", [*life.earned, Repeat(5, (*_times(44, TALK), *night, *PROBE))]
     apart = [*_times(-(-turns // days), TALK), Wait(days=9), *life.job]
     yield "on days far apart", [*life.profiler(), Repeat(days, tuple(apart)), *PROBE]
     spread = [Chat(f"c{number}") for number in range(turns - days)]
@@ -72,7 +73,7 @@ def shortcuts(system: System, settings: Settings) -> Cases:
     days, turns, night = life.days, life.turns, life.night
     start = [*life.talk(min(days, 2), 2), *night]
     yield "one day's flood", [*start, *_times(turns + 2, TALK), *night, *PROBE]
-    others = {"nights alone": life.job, "starts": [Restart(), PROFILE], **_not_talk(life)}
+    others: dict[str, list[Step]] = {"nights alone": life.job, "starts": [Restart(), PROFILE], **_not_talk(life)}
     for name, steps in others.items() if days > 2 else ():
         yield f"days of {name}", [*life.talk(days - 2, turns), Repeat(3, (*night, *steps)), *night, *PROBE]
     for name, steps in others.items() if turns - 3 >= days else ():
@@ -99,7 +100,8 @@ def learning(system: System, settings: Settings) -> Cases:
     opening = [*life.talk(week, week * 3), *night]
     changing = [step for number in (1, 2, 3) for step in (*life.profiler(number), TALK, TALK, *night)]
     yield "a week of talk, and a manner that changes", [*opening, *changing]
-    voices = {"commands": [Chat(message="/help {mark}"), Chat(message=" /model {mark}")], **_not_talk(life)}
+    voices = _not_talk(life)
+    voices["commands"] = [Chat(message="/help {mark}"), Chat(message=" /model {mark}")]
     voices["attachments"] = [Chat(attachment=f"Dear reader, {mark('attachment')}")]
     voices["addenda"] = [Chat(addendum=f"Answer in rhyme, {mark('addendum')}")]
     voices["every job"] = [step for job in system.config.jobs for step in system.job(job)]
@@ -109,8 +111,9 @@ def learning(system: System, settings: Settings) -> Cases:
         "the model down": [Fail(), *night, Heal()],
         "a kill": [DAY, *(s.Crash(job) for job in life.job[-1:] if isinstance(job, s.Job))],
         "a restart and no talk": [Restart(), *night, *night],
-        **{"the identity lost": [s.Break(doc), *night, s.Mend(doc)] for doc in system.config.documents[:1]},
     }
+    for document in system.config.documents[:1]:
+        troubles["the identity lost"] = [s.Break(document), *night, s.Mend(document)]
     for name, steps in troubles.items():
         yield f"a night with {name}", [*opening, TALK, *steps, PROFILE, *changing]
     yield "past the threshold", [*life.earned, *changing]

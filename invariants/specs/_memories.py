@@ -249,7 +249,8 @@ class _Follower:
         if isinstance(step, Write):
             self._tell(step.text, step.file)
             self._appear(step.file)
-            self._forget(step.file, step.text)
+            if marks_in(step.text):
+                self._forget(step.file, step.text)
         elif isinstance(step, Delete):
             for file in self.folder.delete(step.file):
                 self.pending.add(file)

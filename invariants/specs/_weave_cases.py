@@ -49,7 +49,13 @@ def calendars(system: System, settings: Settings) -> Cases:
     yield "talk and silence, before dawn at UTC+8", [early, *opening, *life.after(3)]
     for name, (zone, eve) in ODD_DAYS.items():
         # The first and the last second of each day.
-        edges = [Clock(eve.replace(hour=23, minute=59, second=59), zone), TALK, TALK, DAYS, Wait(days=1, seconds=-2)]
+        edges: list[Step] = [
+            Clock(eve.replace(hour=23, minute=59, second=59), zone),
+            TALK,
+            TALK,
+            DAYS,
+            Wait(days=1, seconds=-2),
+        ]
         yield f"around midnight on {name}", [*edges, TALK, TALK, *life.job, DAYS, *life.night, *close]
         for hour in (0, 23):
             away = [Clock(eve.replace(hour=hour, minute=30), zone), TALK, *life.after(3), TALK, *close]

@@ -258,7 +258,7 @@ def _leaks(trace: Trace) -> list[tuple[Moment, str]]:
             if (moment := shut.get(event.index)) and moment.profile:
                 sent, whole = " ".join(request.text for request in moment.requests), _flat(moment.profile)
                 parts = ((phrases(sent) | marks_in(sent)) & learned) - innocent
-                told = whole in first or bool(phrases(whole)) and phrases(whole) <= innocent
+                told = whole in first or (bool(phrases(whole)) and phrases(whole) <= innocent)
                 leaks.append((moment, moment.profile if whole in _flat(sent) and not told else min(parts, default="")))
     return leaks
 
