@@ -259,7 +259,7 @@ def quarantined(trace: Trace, settings: Settings) -> Assertions:
     "labelled",
     why="Under the companion's face and voice, the experiment's words are believed to be the companion's.",
     falsified_by="Its reply under any other label, or another model's reply under its label.",
-    needs=["chat.model", "explicit.label"],
+    needs=["chat.model", "explicit.label", "labels"],
 )
 def labelled(trace: Trace, settings: Settings) -> Assertions:
     """Its replies are shown under their own label, never the companion's."""
