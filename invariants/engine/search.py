@@ -54,7 +54,8 @@ def search(plan: "Plan", seed: int, endless: bool) -> Iterator[Case]:
     if plan.config.check.search:
         each, longest = plan.config.check.search, min(plan.config.check.search, _LONGEST)
     streams = [
-        _cases(plan, focus, _histories(table, focus, longest), seed, None if endless else each) for focus in focuses
+        _cases(plan, focus, _histories(table, focus, longest, seed), seed, None if endless else each)
+        for focus in focuses
     ]
     return (case for layer in itertools.zip_longest(*streams) for case in layer if case)
 
@@ -78,7 +79,7 @@ def _cases(
             return
 
 
-def _histories(table: MoveTable, focus: str, longest: int) -> st.SearchStrategy[History]:
+def _histories(table: MoveTable, focus: str, longest: int, seed: int) -> st.SearchStrategy[History]:
     own = _placed(table[focus], "any")
     foreign = [(name, move) for name in table if name != focus for move in _placed(table[name], "any")]
 
@@ -86,6 +87,7 @@ def _histories(table: MoveTable, focus: str, longest: int) -> st.SearchStrategy[
     def history(draw: st.DrawFn) -> History:
         # One source of choices for a history: a Hypothesis draw for each would cost more than running the steps.
         choose = draw(st.randoms(use_true_random=True))
+        choose.seed(f"{seed} {choose.random()}")  # Hypothesis's first example is otherwise the same for every seed
         guests = choose.sample(foreign, min(len(foreign), draw(st.sampled_from((0, 0, 1, 2)))))
         swarm = choose.sample(own, min(len(own), draw(st.sampled_from((3, 2, 4, 5))))) + [move for _, move in guests]
         involved = [move for name in dict.fromkeys([focus, *(name for name, _ in guests)]) for move in table[name]]
@@ -93,14 +95,14 @@ def _histories(table: MoveTable, focus: str, longest: int) -> st.SearchStrategy[
         # Each move keeps to two of its ways, so that steps meet on the same file, model or conversation.
         ways = [choose.sample(move.ways, min(len(move.ways), 2)) for move in swarm]
         steps = [step for move in _placed(involved, "first") for step in choose.choice(move.ways)]
-        room = longest - acts(steps)
+        room = max(longest - acts(steps), 0)
         for _ in range(draw(st.sampled_from((12, 8, 16, 24)))):
             times = choose.choice(_REPEATS)
             stretch: list[Step] = []
             for _ in range(1 if times == 1 else choose.randint(1, 3)):
                 stretch += choose.choice(choose.choice(ways))
-            if (cost := times * acts(stretch)) <= room:
-                room -= cost
+            if times := min(times, room // max(acts(stretch), 1)):
+                room -= times * acts(stretch)
                 steps += stretch if times == 1 else [Repeat(times, tuple(stretch))]
         return (*steps, *(step for move in _placed(involved, "last") for step in choose.choice(move.ways)))
 
