@@ -1,12 +1,14 @@
 """Generates histories that mix the moves of all the claimed invariants.
 
 A plain state machine picks each step from all kinds and stops after fifty, so it rarely lines up four rare steps and
-never repeats one thirty times. Here each history draws on a few kinds only (swarm testing), and a stretch of steps
-carries a repeat count. Histories are generated first and then run as any other case.
+never repeats one thirty times. Here a history is either deep, with a few kinds of move in stretches that carry a repeat
+count, or broad: long, and without a random few kinds, which might undo what the others build up (swarm testing).
+Histories are generated first and then run as any other case.
 """
 
 import itertools
 from collections.abc import Iterator
+from random import Random
 from typing import TYPE_CHECKING, Any
 from unittest import mock
 
@@ -27,8 +29,9 @@ if TYPE_CHECKING:
 # program for most of them.
 _EFFORT = {"python": (300, 100), "process": (300, 100), "command": (40, 12), "service": (40, 20)}
 _LONGEST = 160
-_REPEATS = (1,) * 12 + (2, 3, 5, 8, 13, 21, 34, 55)
-_BATCH = 40
+_REPEATS = (1,) * 8 + (3, 8, 21, 34, 55)
+_ENDS: tuple[Place, ...] = ("first", "last")
+_BATCH = 12
 
 MoveTable = dict[str, list[Move]]
 
@@ -54,59 +57,72 @@ def search(plan: "Plan", seed: int, endless: bool) -> Iterator[Case]:
     if plan.config.check.search:
         each, longest = plan.config.check.search, min(plan.config.check.search, _LONGEST)
     streams = [
-        _cases(plan, focus, _histories(table, focus, longest, seed), seed, None if endless else each)
-        for focus in focuses
+        _cases(plan, focus, _drawn(table, focus, longest, seed), seed, None if endless else each) for focus in focuses
     ]
     return (case for layer in itertools.zip_longest(*streams) for case in layer if case)
 
 
-def _cases(
-    plan: "Plan", focus: str, strategy: st.SearchStrategy[History], seed: int, most: int | None
-) -> Iterator[Case]:
+def _cases(plan: "Plan", focus: str, histories: Iterator[History], seed: int, most: int | None) -> Iterator[Case]:
     clauses = tuple(clause.id for clause in plan.clauses if clause.invariant == focus)
-    seen: set[int] = set()
     spent = 0
+    for number, steps in enumerate(histories, 1):
+        yield Case(f"{focus}/search: seed {seed}, history {number}", steps, clauses)
+        spent += max(acts(steps), 1)
+        if most is not None and spent >= most:
+            return
+
+
+def _drawn(table: MoveTable, focus: str, longest: int, seed: int) -> Iterator[History]:
+    """Deep and broad histories in turn, until a whole batch brings nothing new."""
+    shapes = [_histories(table, focus, longest, seed, broad) for broad in (False, True)]
+    seen: set[int] = set()
     for batch in itertools.count():
         before = len(seen)
-        for steps in _draw(strategy, f"{seed} {focus} {batch}"):
-            if most is not None and spent >= most:
-                return
+        pairs = zip(*(_draw(shape, f"{seed} {focus} {batch}") for shape in shapes), strict=False)
+        for steps in itertools.chain.from_iterable(pairs):
             if (fingerprint := hash(repr(steps))) not in seen:
                 seen.add(fingerprint)
-                spent += max(acts(steps), 1)
-                yield Case(f"{focus}/search: seed {seed}, history {len(seen)}", steps, clauses)
+                yield steps
         if len(seen) == before:
             return
 
 
-def _histories(table: MoveTable, focus: str, longest: int, seed: int) -> st.SearchStrategy[History]:
+def _histories(table: MoveTable, focus: str, longest: int, seed: int, broad: bool) -> st.SearchStrategy[History]:
     own = _placed(table[focus], "any")
     foreign = [(name, move) for name in table if name != focus for move in _placed(table[name], "any")]
 
     @st.composite
     def history(draw: st.DrawFn) -> History:
         # One source of choices for a history: a Hypothesis draw for each would cost more than running the steps.
-        choose = draw(st.randoms(use_true_random=True))
-        choose.seed(f"{seed} {choose.random()}")  # Hypothesis's first example is otherwise the same for every seed
+        # The seed goes in too, since Hypothesis's first example is the same for all.
+        choose = Random(f"{seed} {broad} {draw(st.integers(0, 2**64))}")
         guests = choose.sample(foreign, min(len(foreign), draw(st.sampled_from((0, 0, 1, 2)))))
-        swarm = choose.sample(own, min(len(own), draw(st.sampled_from((3, 2, 4, 5))))) + [move for _, move in guests]
+        swarm = [move for _, move in guests] + _placed(table[focus], "always")
+        if broad:
+            swarm += [move for move in own if choose.random() < 0.9]
+            counts = [1] * (longest // 2)
+        else:
+            swarm += choose.sample(own, min(len(own), choose.randint(1, 3))) + _placed(table[focus], "always")
+            counts = choose.choices(_REPEATS, k=draw(st.sampled_from((12, 8, 16))))
         involved = [move for name in dict.fromkeys([focus, *(name for name, _ in guests)]) for move in table[name]]
-        swarm += _placed(table[focus], "always") * 2
-        # Each move keeps to two of its ways, so that steps meet on the same file, model or conversation.
-        ways = [choose.sample(move.ways, min(len(move.ways), 2)) for move in swarm]
-        steps = [step for move in _placed(involved, "first") for step in choose.choice(move.ways)]
-        room = max(longest - acts(steps), 0)
-        for _ in range(draw(st.sampled_from((12, 8, 16, 24)))):
-            times = choose.choice(_REPEATS)
-            stretch: list[Step] = []
-            for _ in range(1 if times == 1 else choose.randint(1, 3)):
-                stretch += choose.choice(choose.choice(ways))
-            if times := min(times, room // max(acts(stretch), 1)):
-                room -= times * acts(stretch)
-                steps += stretch if times == 1 else [Repeat(times, tuple(stretch))]
-        return (*steps, *(step for move in _placed(involved, "last") for step in choose.choice(move.ways)))
+        opening, closing = (
+            [step for move in _placed(involved, place) for step in choose.choice(move.ways)] for place in _ENDS
+        )
+        return (*opening, *_stretches(swarm or own, counts, longest - acts(opening), choose), *closing)
 
     return history()
+
+
+def _stretches(swarm: list[Move], counts: list[int], room: int, choose: Random) -> Iterator[Step]:
+    """One stretch of moves for each repeat count, as far as there is room for their acts."""
+    # Each move keeps to two of its ways, so that steps meet on the same file, model or conversation.
+    ways = [choose.sample(move.ways, min(len(move.ways), 2)) for move in swarm]
+    for count in counts:
+        moves = choose.choices(ways, k=1 if count == 1 else choose.randint(1, 2))
+        stretch = tuple(step for move in moves for step in choose.choice(move))
+        if (times := min(count, room // max(acts(stretch), 1))) > 0:
+            room -= times * acts(stretch)
+            yield from stretch if times == 1 else [Repeat(times, stretch)]
 
 
 def _draw(strategy: st.SearchStrategy[History], seed: str) -> list[History]:
