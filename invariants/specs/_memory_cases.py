@@ -142,17 +142,21 @@ def moves(system: System, settings: Settings) -> Moves:
         return
     story = Story(system)
     notes, reconcile = story.notes, story.reconcile
-    yield Move("keep three notes", story.opening, place="first")
+    old = Note.at(system, "old-{}.txt")  # no other move touches it, so its recollection is followed to the end
+    yield Move("keep three notes, lose one", [*old.kept, *story.opening, Delete(old.file), *reconcile], place="first")
+    passing = [*story.note.kept, LOOK, *story.deletion]
     yield Move("reconcile", reconcile, place="always")
+    yield Move("a note comes and goes", passing, place="always")
     yield Move("keep a note", *([*note.kept, LOOK] for note in notes))
     yield Move("save a note", *(Write(note.file, note.text, replace) for note in notes for replace in (False, True)))
     yield Move("delete", Delete(story.note.file), Delete(story.nested.file), Delete(story.sub))
     yield Move("ask", *(story.ask(note) for note in notes))
     faults = _outages(story, settings)
-    yield Move("an outage", *([s.Break(path, how), *story.job, s.Mend(path), LOOK] for _, path, how in faults))
+    away: list[list[Step]] = [[s.Break(path, how), *story.job, s.Mend(path), LOOK] for _, path, how in faults]
+    yield Move("an outage", *away, place="always")
     yield Move("a killed job", *(s.Crash(s.Job(job), n) for job in reconciliation(system).jobs for n in (1, 2, 3, 4)))
     yield Move("a pause", Restart(), Wait(days=1), s.Repeat(2, (Wait(days=20), *story.job)))
-    yield Move("lose a note", [*story.note.kept, LOOK, *story.deletion], place="last")
+    yield Move("lose a note", passing, place="last")
 
 
 def _outages(story: Story, settings: Settings) -> list[tuple[str, str, s.FileFault]]:
