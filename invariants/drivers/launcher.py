@@ -43,6 +43,17 @@ class Launcher:
     def __post_init__(self) -> None:
         self.confinement = Confinement([self.config.path, Path(sys.executable), Path(__file__)])
 
+    @property
+    def spawned(self) -> Path:
+        """This file exists once a program has been started, by us or by a Python adapter."""
+        return self.home.with_name("spawned")
+
+    def end_descendants(self) -> None:
+        """So that no daemon lives on into another case. Looking at every process is slow, and mostly needless."""
+        with suppress(FileNotFoundError):
+            self.spawned.unlink()
+            sweep(self.scratch)
+
     def values(self) -> dict[str, str]:
         return {
             "here": str(self.config.here),
@@ -75,13 +86,14 @@ class Launcher:
             **dict.fromkeys(PROXY_VARIABLES, self.model_url),
             **{name: os.environ[name] for name in settings.pass_env if name in os.environ},
             **{name: expand(value, values) for name, value in settings.env.items()},
-            WORLD_VARIABLE: str(self.scratch),
+            WORLD_VARIABLE: f"{self.scratch}/",
         }
 
     def launch(self, argv: Sequence[str], fields: Mapping[str, str] | None = None) -> Child:
         """Start a configured command, with its placeholders filled in."""
         values = {**self.values(), **(fields or {})}
         program = expand(argv[0], values)
+        self.spawned.touch()
         arguments = [expand(argument, values) for argument in argv[1:]]
         return self.spawn([find_program(program, self.config) or program, *arguments], self.environment(values))
 

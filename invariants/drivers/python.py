@@ -10,7 +10,7 @@ import msgspec
 
 from invariants import protocol
 from invariants.drivers.child import Child, kill_group
-from invariants.drivers.launcher import Launcher
+from invariants.drivers.launcher import WORLD_VARIABLE, Launcher
 from invariants.drivers.process import Ended, ProcessDriver
 from invariants.errors import Trouble, UsageError
 from invariants.programs import find_program
@@ -116,10 +116,12 @@ class PythonDriver(ProcessDriver):
             "adapter": self.settings.python,
             "here": str(config.here),
             "home": str(self.launcher.home),
+            "spawned": str(self.launcher.spawned),
             "reuse": self.settings.reuse,
             "operations": {name: operation.call.__struct_fields__ for name, operation in protocol.OPERATIONS.items()},
             "libraries": str(Path(clock.origin).parent.parent) if clock and clock.origin else None,
         }
         arguments = ["-c", _BOOTSTRAP, str(Path(__file__).parent), msgspec.json.encode(plan).decode()]
-        environment = self.launcher.environment(self.launcher.values())
+        # The worker outlives each start, so only the world's end may sweep it away.
+        environment = self.launcher.environment(self.launcher.values()) | {WORLD_VARIABLE: str(self.launcher.scratch)}
         return self.launcher.spawn([interpreter or sys.executable, *arguments], environment)

@@ -9,7 +9,6 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from invariants import steps as s
-from invariants.drivers.launcher import sweep
 from invariants.errors import Trouble
 from invariants.history import unrolled
 from invariants.marks import mark
@@ -130,10 +129,8 @@ class Life:
             self.state = replace(self.state, host=step.host)
 
     def _stop(self) -> None:
-        was_running = self.world.instance.running
         self.world.instance.stop()
-        if was_running and self.system.config.system.driver != "python":
-            sweep(self.world.root)
+        self.world.launcher.end_descendants()
 
     def _crash(self, step: s.Crash) -> None:
         instance, server = self.world.instance, self.world.server
@@ -237,7 +234,8 @@ class Life:
             self._unsealed |= isinstance(step, s.Edit) or self._sealed_broken
             self._seal()
         self._record(step).effect = changed is not None
-        if changed is None and isinstance(step, s.Break) and step.how == "unreadable" and not self.state.broken:
+        unreadable = isinstance(step, s.Break) and step.how == "unreadable"
+        if unreadable and not (changed or self.state.broken) and (self.world.home.path / step.file).exists():
             self.trace.notes.add(f"{step.file} could not be made unreadable, so that fault was not tested")
 
     def _change_models(self, step: s.Fail | s.Heal | s.Script | s.Listing) -> None:

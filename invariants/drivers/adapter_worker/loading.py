@@ -10,6 +10,7 @@ import traceback
 from typing import Any
 
 _TOUCHING = {"open", "os.listdir", "os.scandir", "os.mkdir", "sqlite3.connect"}
+_SPAWNING = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.exec"}
 
 
 class Loaded:
@@ -31,6 +32,8 @@ def load(plan: dict[str, Any]) -> Loaded:
     def notice(event: str, arguments: tuple[Any, ...]) -> None:
         if importing and (event == "socket.connect" or (event in _TOUCHING and _in_home(arguments[0], plan["home"]))):
             loaded.touched_home = True
+        if event in _SPAWNING:
+            open(plan["spawned"], "w").close()
 
     sys.addaudithook(notice)
     try:
