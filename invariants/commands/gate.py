@@ -7,13 +7,14 @@ from invariants.commands import options
 from invariants.config import Config, load_config
 from invariants.errors import UsageError
 from invariants.gate import saved
-from invariants.gate.output import render, write_gate
+from invariants.gate.output import render
 from invariants.gate.probing import cell_changes
 from invariants.gate.run import GateOptions, decided, gate, record, unlived
 from invariants.gate.saved import Before
 from invariants.gate.selection import Selection, invariant_of
 from invariants.probe import config as probe_config
 from invariants.probe.baseline import read_baseline, require_unused
+from invariants.report.files import write_gate
 from invariants.report.folder import OutFolder
 from invariants.report.progress import ProgressLine
 from invariants.report.terminal import counted, wrapped

@@ -7,22 +7,10 @@ from pathlib import Path
 
 from invariants.engine.verdicts import Finding
 from invariants.gate.result import ClauseChange, GateReport
-from invariants.history import dump_history
-from invariants.report import files
-from invariants.report.folder import OutFolder
 from invariants.report.terminal import counted, story_lines, wrapped
 from invariants.report.text import printable
 
 _MOST_FINDINGS = 2
-
-
-def write_gate(report: GateReport, out: OutFolder) -> None:
-    for change in report.clauses:
-        sides = [side.findings for side in (change.before, change.after) if side]
-        for finding in (finding for findings in (change.regressions, *sides) for finding in findings):
-            if finding.counterexample:
-                out.write(finding.counterexample, dump_history(finding.steps, f"{change.id}: {finding.message[:300]}"))
-    files.write_gate(report, out)
 
 
 def render(report: GateReport, out: Path) -> str:
@@ -51,9 +39,7 @@ def _is_news(change: ClauseChange) -> bool:
 
 
 def _word(change: ClauseChange) -> str:
-    if not change.failing and change.inconclusive:
-        return "inconclusive"
-    return "not compared" if change.change == "unchanged" and not change.compared else change.change.replace("_", " ")
+    return change.verdict.replace("_", " ")
 
 
 def _row(change: ClauseChange) -> str:

@@ -32,6 +32,13 @@ class ClauseChange(Struct):
     fixed: list[Key] = []
 
     @property
+    def verdict(self) -> str:
+        """The word for it in a report. `unchanged` is said only of what was really compared."""
+        if self.inconclusive and not self.failing:
+            return "inconclusive"
+        return "not_compared" if self.change == "unchanged" and not self.compared else self.change
+
+    @property
     def failing(self) -> bool:
         return self.change in FAILING
 

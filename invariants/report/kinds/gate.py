@@ -24,8 +24,8 @@ _MOST_STORIES = 3
 
 def outline(report: GateReport, out: Path) -> Outline:
     failing = [change for change in report.clauses if change.failing]
-    doubted = [change for change in report.clauses if _verdict(change) == "inconclusive"]
-    broken = [change for change in report.clauses if _verdict(change) == "already_broken"]
+    doubted = [change for change in report.clauses if change.verdict == "inconclusive"]
+    broken = [change for change in report.clauses if change.verdict == "already_broken"]
     sections = [
         section("What the move broke", (_card(change, report, out, change is failing[0]) for change in failing)),
         section(
@@ -52,13 +52,6 @@ def outline(report: GateReport, out: Path) -> Outline:
     return Outline("gate", report.status, f"The migration is {report.decision}", extent, entries, sections)
 
 
-def _verdict(change: ClauseChange) -> str:
-    """`unchanged` is said only of what was really compared."""
-    if change.inconclusive and not change.failing:
-        return "inconclusive"
-    return "not_compared" if change.change == "unchanged" and not change.compared else change.change
-
-
 def _has_sides(change: ClauseChange) -> bool:
     """A property of the move is judged once, across it."""
     return change.part == "clauses"
@@ -69,7 +62,7 @@ def _command(finding: Finding, report: GateReport, out: Path) -> str:
 
 
 def _entry(change: ClauseChange, report: GateReport, out: Path) -> Entry:
-    verdict = _verdict(change)
+    verdict = change.verdict
     results: dict[str, Result] = {"inconclusive": "error", "not_compared": "skipped", "already_broken": "skipped"}
     result = "failure" if change.failing else results.get(verdict, "passed")
     sides = [in_words(side.verdict) if side else "not there" for side in (change.before, change.after)]
@@ -80,7 +73,7 @@ def _entry(change: ClauseChange, report: GateReport, out: Path) -> Entry:
 
 
 def _detail(change: ClauseChange, report: GateReport, out: Path) -> Iterator[str]:
-    yield wrapped(shorten(f"{change.id}: {change.promise}", 600), f"{in_words(_verdict(change))}  ", "  ")
+    yield wrapped(shorten(f"{change.id}: {change.promise}", 600), f"{in_words(change.verdict)}  ", "  ")
     if change.cause:
         yield wrapped(change.cause[:2000], "  ")
     for finding in change.regressions[:_MOST_STORIES]:
@@ -96,7 +89,7 @@ def _card(change: ClauseChange, report: GateReport, out: Path, first: bool = Fal
     sides = (("Before", change.before), ("After", change.after))
     compared = tag("div.sides", (tag("div", tag("h4", name), _side(side), _seen(side)) for name, side in sides))
     return card(
-        _verdict(change),
+        change.verdict,
         tag("code", change.id),
         tag("p.promise", prose(change.promise)),
         compared if _has_sides(change) else None,
@@ -135,8 +128,8 @@ def _build(name: str, side: SideSummary) -> Markup:
 def _table(title: str, changes: list[ClauseChange]) -> Content:
     sided = any(map(_has_sides, changes))
     headings = ["Clause", "Change", "Before", "After"] if sided else ["What", "Change", "Promise"]
-    compared = [change for change in changes if _verdict(change) != "not_compared"]
-    others = [f"`{one.id}` {one.cause}" for one in changes if _verdict(one) == "not_compared"]
+    compared = [change for change in changes if change.verdict != "not_compared"]
+    others = [f"`{one.id}` {one.cause}" for one in changes if one.verdict == "not_compared"]
     return (
         grid("changes", title, headings, (_row(change, sided) for change in compared)) if compared else None,
         fold(f"{len(others)} not compared", bullets(others, len(others))) if others else None,
@@ -144,7 +137,7 @@ def _table(title: str, changes: list[ClauseChange]) -> Content:
 
 
 def _row(change: ClauseChange, sided: bool) -> Iterator[Markup]:
-    verdict, name = _verdict(change), tag("code", change.id)
+    verdict, name = change.verdict, tag("code", change.id)
     has_card = verdict not in ("unchanged", "fixed")
     yield tag("th", tag("a", name, href=f"#{change.id}") if has_card else name, scope="row")
     yield tag("td", badge(verdict), None if has_card else change.cause and tag("small", shorten(change.cause, 300)))
