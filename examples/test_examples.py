@@ -7,10 +7,11 @@ NAMES_CAUSE, NO_STAND_IN = "identity.names-cause", "identity.no-stand-in"
 NEVER_AUTOMATIC, NO_SUBSTITUTE = "explicit.never-automatic", "explicit.no-substitute"
 
 
-def test_javascript_holds_four_invariants(invariants):
-    run = invariants("javascript", "check")
-    assert run.status == 0
-    assert {id.partition(".")[0] for id in run.having("held")} == {"identity", "explicit", "seed", "safeguard"}
+def test_the_gate_rejects_a_default_fallback(invariants):
+    change = ["--before", "holds.toml", "--after", "default-fallback.toml"]
+    run = invariants("litellm", "gate", *change, "--only", NEVER_AUTOMATIC)
+    clause = run.clauses[NEVER_AUTOMATIC]
+    assert (run.status, clause["change"], clause["before"]["verdict"]) == (1, "regressed", "held")
 
 
 @pytest.mark.parametrize(
@@ -32,6 +33,12 @@ def test_llm_answers_without_a_persona_and_the_counterexample_replays(invariants
     assert found.having("violated") == {WHOLE, REFUSES}
     again = invariants("llm", "replay", found.out / found.clauses[REFUSES]["counterexample"])
     assert (again.status, again.kinds(REFUSES)) == (1, {"empty"})
+
+
+def test_javascript_holds_four_invariants(invariants):
+    run = invariants("javascript", "check")
+    assert run.status == 0
+    assert {id.partition(".")[0] for id in run.having("held")} == {"identity", "explicit", "seed", "safeguard"}
 
 
 NANOBOT = {
@@ -58,9 +65,9 @@ def test_the_guard_mends_nanobot(replay, history):
     assert NANOBOT[history] <= run.having("held")
 
 
-def test_litellm_holds_with_a_group_of_its_own(invariants):
-    run = invariants("litellm", "check", "--config", "holds.toml", "--only", NEVER_AUTOMATIC, "--only", NO_SUBSTITUTE)
-    assert (run.status, run.having("held")) == (0, {NEVER_AUTOMATIC, NO_SUBSTITUTE})
+def test_litellm_holds_when_the_experiment_fails(invariants):
+    run = invariants("litellm", "check", "--config", "holds.toml", "--only", NO_SUBSTITUTE)
+    assert (run.status, run.having("held")) == (0, {NO_SUBSTITUTE})
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,8 @@
 
 from litellm import Router
 
+Router(model_list=[])  # the first one imports a hundred modules: do that once for all cases
+
 
 class Adapter:
     def start(self, options):
