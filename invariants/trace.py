@@ -72,6 +72,7 @@ class Event(Struct):
     views: dict[View, Any] = field(default_factory=dict)
     effect: bool = True  # false for a file step that changed nothing
     together: bool = False  # it ran beside another act, and both hold the requests of both
+    unavailable: dict[View, str] = field(default_factory=dict)  # views that refused with nothing broken, and why
 
     @property
     def answered(self) -> bool:

@@ -8,7 +8,7 @@ from invariants.api import Assertion, Assertions, Event, Invariant, Trace, expec
 from invariants.marks import MARK
 from invariants.specs import _memory_cases as cases
 from invariants.specs._memories import NEEDS, Fate, Settings, handle, handles_in, offered, read, reconciliation
-from invariants.steps import Chat, Crash, Look, Recall, Wait
+from invariants.steps import Chat, Crash, Job, Look, Recall, Wait
 
 invariant = Invariant("memory", "demote, do not delete", Settings)
 
@@ -157,8 +157,12 @@ def one_way(trace: Trace, settings: Settings) -> Assertions:
     """Reconciling twice, or after a crash midway, equals reconciling once. A new file at the old path does not inherit
     the memory.
 
-    With `inherits`, it may.
+    With `inherits`, it may. A store that no longer opens after a killed job has lost every memory.
     """
+    if (last := trace.events[-1:]) and (why := last[0].unavailable.get("memories")):
+        install = trace.installs()[-1]
+        if any(isinstance(event.step, Job) and event.outcome and event.outcome.status == "killed" for event in install):
+            yield expect(False, last[0], f"after a kill, the memories cannot be read: {why[-200:]}", kind="destroyed")
     for event, fate in trace.derive(read).fates:
         if not fate.lost or (fate.reborn and settings.inherits):
             continue

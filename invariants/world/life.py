@@ -256,6 +256,8 @@ class Life:
                 if outcome.status == "answered":
                     views[view] = outcome.value
                 elif outcome.status == "failed" or not self.state.broken:
+                    if outcome.status == "refused":
+                        self._record(step).unavailable = {view: self.world.scrubber.text(outcome.text)}
                     raise Trouble(f"the `{view}` view failed: {outcome.text}")
         if "documents" in step.views:
             views["documents"] = disk.read_documents(home, config.documents)
