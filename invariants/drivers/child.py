@@ -26,6 +26,7 @@ class Child:
     def __init__(self, process: "subprocess.Popen[bytes]") -> None:
         self.process = process
         self.output, self.errors = bytearray(), bytearray()
+        self.own_output = True  # false if only our worker writes there
         self._stdin, self._stdout, self._stderr = cast(list[IO[bytes]], [process.stdin, process.stdout, process.stderr])
         self._selector = selectors.PollSelector()
         self._selector.register(self._stdout, selectors.EVENT_READ, self.output)
@@ -90,7 +91,8 @@ class Child:
         return bool(ready)
 
     def with_last_words(self, what: str) -> str:
-        tails = (bytes(stream[-LAST_WORDS:]).decode(errors="replace").strip() for stream in (self.output, self.errors))
+        streams = (self.output, self.errors) if self.own_output else (self.errors,)
+        tails = (bytes(stream[-LAST_WORDS:]).decode(errors="replace").strip() for stream in streams)
         words = "\n".join(filter(None, tails))
         return f"{what}. Its last words:\n{words}" if words else f"{what}, and it wrote nothing"
 

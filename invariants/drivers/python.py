@@ -63,6 +63,7 @@ class PythonDriver(ProcessDriver):
                 self._workers.popitem()[1].close()
             self._workers[hash_seed] = self._launch_worker()
         self.child = self._workers[hash_seed]
+        self.child.own_output = False
         self.child.begin(self.settings.timeout)
         self._birth = msgspec.json.decode(super().next_line(self.child), type=Birth)
         self._alive = True
@@ -76,6 +77,7 @@ class PythonDriver(ProcessDriver):
         line = super().next_line(child)
         if line.startswith(b"exited "):
             self._alive = False
+            child.pump(0)
             raise Ended(int(line.split()[1]), child)
         return line
 
