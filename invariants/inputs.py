@@ -28,7 +28,9 @@ def read_text(path: Path) -> str:
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}. Check the path.") from None
     except UnicodeDecodeError as error:
-        raise UsageError(f"{path}: line {_line(error.object, error.start)} is not UTF-8. Save the file as UTF-8.") from None
+        raise UsageError(
+            f"{path}: line {_line(error.object, error.start)} is not UTF-8. Save the file as UTF-8."
+        ) from None
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -33,7 +33,7 @@ class Options:
 
 
 class Progress(Protocol):
-    def __call__(self, tally: Tally, enumerated: int) -> None: ...
+    def __call__(self, tally: Tally, enumerated: int, side: str = "") -> None: ...
 
 
 class Bench:

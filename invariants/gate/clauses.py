@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 
 from msgspec.structs import replace
 
@@ -56,7 +56,9 @@ class Comparison:
         apart = {case.name for case in unmatched}
         cases = distinct(forward.cases(enumerated + shown), (case for case in own if case.name not in apart))
         with Bench(config, clauses, jobs) as bench, ExitStack() as stack:
-            tally = run_cases(bench, cases, forward.cases(generated), None, progress)
+            tally = run_cases(
+                bench, cases, forward.cases(generated), None, progress and partial(progress, side="after: ")
+            )
             if unmatched and not self.old_config:
                 self._run_unmatched(bench, unmatched, tally)
             self.after = Side(scope_of(bench.plan), tally)

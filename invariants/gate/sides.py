@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import msgspec
 from msgspec import Struct
@@ -109,7 +110,7 @@ def run_before(
                 yield case
                 generated.append(case)  # once the next is asked for, since the budget may end before it runs
 
-        tally = run_cases(bench, enumerated, search(), end, progress)
+        tally = run_cases(bench, enumerated, search(), end, progress and partial(progress, side="before: "))
         ran = [case for case in enumerated if tally.left_out.get(case.name) != OUT_OF_TIME]
         return Side(scope_of(bench.plan), tally, ran, generated)
 

@@ -20,12 +20,13 @@ class ProgressLine:
         if self._live:
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
-    def __call__(self, tally: Tally, enumerated: int) -> None:
+    def __call__(self, tally: Tally, enumerated: int, side: str = "") -> None:
         if time.monotonic() - self._shown >= self._interval:
             done = f"{tally.cases} of {enumerated} cases"
             if tally.cases > enumerated:
                 done = f"{enumerated} cases, and {tally.cases - enumerated} generated"
-            self.show(f"{done}, {len({violation.key.clause for violation in tally.violations.values()})} violated")
+            violated = {violation.key.clause for violation in tally.violations.values()}
+            self.show(f"{side}{done}, {len(violated)} violated")
 
     def show(self, text: str) -> None:
         if (now := time.monotonic()) - self._shown >= self._interval:
