@@ -4,7 +4,8 @@ import os
 
 from hypothesis import settings
 
-pytest_plugins = ["pytester"]
+# The configs among the tests are their fixtures.
+collect_ignore_glob = ["tests/*.toml"]
 
 settings.register_profile("repeatable", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("repeatable")

@@ -27,12 +27,15 @@ def run_pytest(*arguments):
 
 def test_jobs_and_shards_give_the_same_reports(project):
     project.configure(**SETTINGS)
-    assert project.run("check", "--out", "one") == 1
-    assert project.run("check", "--jobs", "2", "--out", "two") == 1
+    latest = project.path / "reports/latest"
+    assert project.run("check") == 1
+    one = files(latest)
+    assert project.run("check", "--jobs", "2") == 1
+    assert files(latest) == one
     for shard in (1, 2, 3):
         assert project.run("check", "--shard", f"{shard}/3", "--out", f"s{shard}") == 1
-    assert project.run("merge", "s3", "s1", "s2", "--out", "merged") == 1
-    assert files(project.path / "one") == files(project.path / "two") == files(project.path / "merged")
+    assert project.run("merge", "s3", "s1", "s2") == 1
+    assert files(latest) == one
 
     for shards, message in [(["s1", "s3"], "shard 2/3 is missing"), (["s1", "s1", "s2"], "is given twice")]:
         assert project.run("merge", *shards) == 2

@@ -24,7 +24,7 @@ def test_real_keys_reach_neither_the_system_nor_a_report(project, monkeypatch):
         monkeypatch.setenv(name, f"real-secret-of-{name}")
     project.configure("leaks", system='pass_env = ["PASSED_ON"]\nenv = { MY_TOKEN = "real-secret-in-the-config" }')
     assert project.run("check") == 1
-    message = project.clause()["findings"][0]["message"]
+    message = everything_written(project)
     assert "'PASSED_ON': '[hidden]'" in message
     assert "'OPENAI_API_KEY': 'sk-dummy" in message
     assert "AWS_SECRET_ACCESS_KEY" not in message

@@ -105,7 +105,7 @@ def test_an_error_leaves_no_earlier_verdict_behind(project):
     assert [file.name for file in (project.path / "reports/latest").glob("[!.]*")] == ["mine.txt"]
 
 
-@pytest.mark.parametrize("arguments", [["manners.please"], ["manners"], ["identity.whole"]])
+@pytest.mark.parametrize("arguments", [["manners.please"], ["manners"], ["identity.fits"]])
 def test_explain(project, snapshot, arguments):
     assert project.run("explain", *arguments) == 0
     assert project.out == snapshot

