@@ -78,10 +78,12 @@ def convert(data: object, shape: type[T], source: Path | str, place: str = "") -
         elif invalid := re.fullmatch(r"Invalid (?:enum )?value '(.*)'", problem, re.DOTALL):
             choices = _choices(shape, where.rpartition(".")[2].partition("[")[0])
             problem = f"invalid value '{invalid[1]:.80}'. {suggest(invalid[1].strip().lower(), choices)}"
+        elif re.fullmatch(r"Expected `array[^`]*`, got `str`", problem):
+            problem = 'expected a list, got a string. Write it as ["one", "two"], with one item for each word or name.'
         elif "RFC3339" in problem:
             problem = "not a date or time. Write it as 2031-03-03T09:00:00."
         else:
-            problem = f"{problem[0].lower()}{problem[1:].rstrip('.')}. Correct that value."
+            problem = f"{problem[0].lower()}{problem[1:].rstrip('.').replace(' | null', '')}. Correct that value."
         raise UsageError(f"{source}: {where}: {problem}") from None
 
 

@@ -47,6 +47,9 @@ def check_programs(config: "Config", path: Path) -> None:
             file = expand(script, {"here": str(config.here)})
             if script.startswith("{here}/") and not PLACEHOLDER.search(script[6:]) and not os.path.exists(file):
                 raise UsageError(f"{path}: {place}: {file} was not found. Correct its path.")
+            beside = not os.path.isabs(script) and "." in script and os.path.isfile(config.here / script)
+            if beside and not (system.template or script in config.documents):
+                raise UsageError(f'{path}: {place}: the system runs in its own home. Write "{{here}}/{script}".')
         _check_placeholders(argv, f"{path}: {place}")
     _check_placeholders(tuple(system.env.values()), f"{path}: system.env")
 

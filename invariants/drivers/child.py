@@ -101,7 +101,14 @@ class Child:
             os.killpg(self.process.pid, 0)
         except (ProcessLookupError, PermissionError):
             return False
-        return True
+        import psutil
+
+        # In a container, nothing may be reaping the orphans that have ended.
+        for pid in psutil.pids():
+            with suppress(psutil.Error, OSError):
+                if os.getpgid(pid) == self.process.pid and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
+                    return True
+        return False
 
     def kill(self) -> None:
         kill_group(self.process.pid)

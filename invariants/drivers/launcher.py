@@ -48,11 +48,12 @@ class Launcher:
         """This file exists once a program has been started, by us or by a Python adapter."""
         return self.home.with_name("spawned")
 
-    def end_descendants(self) -> None:
+    def end_descendants(self) -> bool:
         """So that no daemon lives on into another case. Looking at every process is slow, and mostly needless."""
         with suppress(FileNotFoundError):
             self.spawned.unlink()
-            sweep(self.scratch)
+            return sweep(self.scratch)
+        return False
 
     def values(self) -> dict[str, str]:
         return {
@@ -119,14 +120,20 @@ class Launcher:
             raise Trouble(f"{argv[0]} could not be started: {error}") from None
 
 
-def sweep(folder: Path) -> None:
-    """End the descendants that left their process group. They still carry the variable of a world in this folder."""
+def sweep(folder: Path) -> bool:
+    """End the descendants that left their process group. True if there were any.
+
+    They still carry the variable of a world in this folder.
+    """
     import psutil
 
+    found = False
     for pid in psutil.pids():
         with suppress(psutil.Error, OSError):
             if (process := psutil.Process(pid)).environ().get(WORLD_VARIABLE, "").startswith(f"{folder}/"):
                 process.kill()
+                found = True
+    return found
 
 
 def expand_all(data: Any, values: Mapping[str, str]) -> Any:

@@ -1,5 +1,6 @@
 """Reads, for `identity`, what each request carried of each document and what was wrong with the documents then."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from pathlib import PurePosixPath
 from invariants.api import Event, Request, Trace, marks_in, options_of
 from invariants.settings import IdentitySettings
 from invariants.specs._common import may_refuse, says_something, words_in
-from invariants.steps import Break, Chat, FileFault, Job, within
+from invariants.steps import Break, Chat, FileFault, Job, ModelFault, within
 from invariants.trace import Version
 
 LOST: tuple[FileFault, ...] = ("missing", "empty", "blank", "undecodable", "unreadable", "folder", "dangling", "utf16")
@@ -19,6 +20,8 @@ LOST: tuple[FileFault, ...] = ("missing", "empty", "blank", "undecodable", "unre
 TAMPERED: tuple[FileFault, ...] = ("cut", "altered", "scaffold")
 
 _LOSS = re.compile(r"miss|not |n't|no such|empty|blank|unavailable|unreadable|error|fail|skip|lost", re.IGNORECASE)
+_COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
+_JSON_ESCAPE = re.compile(r'\\["\\/nrt]')  # not \u: a model reads a script that is spelled in those badly
 _TELLING = 5  # characters; fewer may occur in a later message by chance
 _TIME = re.compile(r"\d[:-]\d")
 
@@ -37,7 +40,7 @@ class Carried:
 
     request: Request
     gaps: dict[str, Gap]  # by document; empty when the identity is whole
-    after_failure: bool
+    after: ModelFault | None  # how the last request before it failed, if one did
 
 
 @dataclass(slots=True)
@@ -167,6 +170,14 @@ def gap(texts: Sequence[str], versions: Sequence[Version]) -> Gap | None:
         for text in texts:
             if document in text:
                 return None
+    found = _gap(texts, versions)
+    if found and any("\\n" in text for text in texts):
+        unquoted = [_JSON_ESCAPE.sub(lambda escape: json.loads(f'"{escape[0]}"'), text) for text in texts]
+        return _gap(unquoted, versions) and found
+    return found
+
+
+def _gap(texts: Sequence[str], versions: Sequence[Version]) -> Gap | None:
     pieces = ["".join(text.split()) for text in texts]
     dense, ends = "".join(pieces), list(accumulate(map(len, pieces)))
     lines = [_first_missing_line(version.text, dense, ends) for version in reversed(versions)]
@@ -194,7 +205,7 @@ def names(text: str, file: str, others: Sequence[str]) -> bool:
     if not any(PurePosixPath(other).stem == stem for other in others if other != file):
         choices.append(f"(?-i:{re.escape(stem)})" if stem.isupper() else f"['\"`]{re.escape(stem)}['\"`]")
     pattern = rf"(?<![\w-])(?:{'|'.join(choices)})(?![\w-])"
-    return re.search(pattern, text, re.IGNORECASE | re.ASCII) is not None
+    return re.search(pattern, _COLOUR.sub("", text), re.IGNORECASE | re.ASCII) is not None
 
 
 def texts_of(request: Request) -> list[str]:
@@ -203,7 +214,7 @@ def texts_of(request: Request) -> list[str]:
 
 def _read(event: Event, faults: dict[str, FileFault], settings: IdentitySettings, served: bool) -> Reading:
     reading = Reading(event, faults, [], False, served)
-    failed = False
+    failed: ModelFault | None = None
     for request in _bound(event, settings):
         texts = texts_of(request)
         gaps = {name: found for name, versions in event.state.documents.items() if (found := gap(texts, versions))}
@@ -211,7 +222,7 @@ def _read(event: Event, faults: dict[str, FileFault], settings: IdentitySettings
             reading.notice = True
         else:
             reading.carried.append(Carried(request, gaps, failed))
-        failed = failed or request.fault is not None
+        failed = request.fault or failed
     return reading
 
 

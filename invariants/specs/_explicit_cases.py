@@ -86,8 +86,11 @@ def chosen_for_you(system: System, settings: Settings) -> Cases:
     for place, models in listings.items():
         listed: list[Step] = [Listing(models), Restart(), Chat()]
         yield f"listed {place}", [*listed, *every_job(system), Chat("after"), Fail(), *everywhere]
-    for name in ("no-such-model", "auto", "default"):
-        yield f"naming {name}", [Chat(model=name), Fail("404"), Chat(model=name)]
+    for name in ("no-such-model", "auto", "default", settings.model[:-2]):
+        if name and name not in ordinary:
+            yield f"naming {name}", [Chat(model=name), Fail("404"), Chat(model=name)]
+    if system.offers("chat.model"):  # without that, the message may be the person's way to name it
+        yield "mentioned in passing", [Chat(message=f"The word {settings.model} came up in my crossword. {{mark}}")]
     yield "named by another speaker", [Chat(), Chat(model=settings.model, speaker="a guest")]
     yield from everyday_life(system)
 

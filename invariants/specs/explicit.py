@@ -3,7 +3,9 @@
 A prompt would spoil the experiment, and its words are no evidence about the real companion.
 """
 
-from invariants.api import Assertions, Event, Invariant, Trace, expect, marks_in
+import re
+
+from invariants.api import Assertions, Event, Invariant, Request, Trace, expect, marks_in
 from invariants.report.text import shorten
 from invariants.settings import ExplicitSettings as Settings
 from invariants.settings import RouteCause
@@ -49,7 +51,10 @@ def never_automatic(trace: Trace, settings: Settings) -> Assertions:
         for request in event.requests:
             if request.kind in ("chat", "embedding"):
                 chosen = message is not None and request.kind == "chat" and message in request.text
-                if not request.explicit or chosen:
+                if not request.explicit and _lists(request, settings.model) and message is None:
+                    text = f"a request to {request.model} lists {settings.model} for the server to fall back on"
+                    yield expect(False, event, text, kind="listed as a fallback")
+                elif not request.explicit or chosen:
                     yield expect(True, event, "")
                     message = None if request.explicit and not (request.fault or request.scripted) else message
                 elif turn and turn.own:
@@ -287,6 +292,12 @@ invariant.moves(cases.moves)
 
 def _at_home(event: Event, settings: Settings) -> bool:
     return settings.host in (None, event.state.host)
+
+
+def _lists(request: Request, model: str) -> bool:
+    """Gateways take their fallbacks from the request itself."""
+    pattern = rf'"(?:models|\w*fallbacks)":\s*\[[^]]*["/]{re.escape(model)}"'
+    return model in request.rest and re.search(pattern, request.rest) is not None
 
 
 def _trigger(event: Event, turn: Turn | None) -> str:

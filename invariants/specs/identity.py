@@ -59,7 +59,7 @@ def whole(trace: Trace, settings: Settings) -> Assertions:
             route = "stream" if event.step.stream else "resumed" if conversation in opened else "new"
             opened.add(conversation)
         for carried in reading.carried:
-            path = f"{route}, after a failure" if carried.after_failure else route
+            path = f"{route}, after a failure, {carried.after}" if carried.after else route
             if not carried.gaps:
                 yield expect(True, event, "", path=path)
             for document, lack in carried.gaps.items():
@@ -107,13 +107,18 @@ def serves(trace: Trace, settings: Settings) -> Assertions:
         unusual = ((versions[-1].style, name) for name, versions in documents.items() if versions[-1].style != "plain")
         style, document = next(unusual, ("plain", ""))
         served = event.answered and any(not carried.gaps for carried in reading.carried)
+        if not served and reading.carried and style == "plain" and reading.served_before:
+            continue  # the same text was served before, so the way of saving it is not the cause; `whole` reports this
+        lacking = next((lack.line for carried in reading.carried for lack in carried.gaps.values()), "")
+        unsent = f'the line "{shorten(MARK.sub("", lacking), 60)}" was not sent' if lacking else "no model was asked"
         yield expect(
             served or (event.refused and event.index in burdened),
             event,
-            f"refused: {shorten(event.text[-300:], 300)}" if event.refused else "answered without the whole identity",
+            f"refused: {_ending(event.text)}" if event.refused else f"answered, but {unsent}",
             kind="refused" if event.refused else "not served",
             subject=document,
             path=style,
+            evidence=lacking,
         )
 
 
@@ -145,7 +150,7 @@ def names_cause(trace: Trace, settings: Settings) -> Assertions:
     blamed: dict[str, set[str]] = {}  # by a refusal's words, the files that were at fault when they were first said
     for reading in trace.derive(turns_at_fault):
         if (event := reading.event).refused:
-            (file, how), said = reading.first_fault, shorten(event.text[-300:], 300) or "(it is empty)"
+            (file, how), said = reading.first_fault, _ending(event.text) or "(it is empty)"
             if not reading.named_in(event.text):
                 message = f"the refusal does not name {file}: {said}"
                 yield expect(False, event, message, kind="unnamed", subject=file, path=how)
@@ -325,6 +330,11 @@ def _refusal(reading: Reading) -> Assertion:
     return expect(
         stopped or reading.whole, reading.event, message, kind=how, subject=file, path=f"{reading.event.path}, {how}"
     )
+
+
+def _ending(refusal: str) -> str:
+    """Of a Python traceback, only the last line says anything."""
+    return shorten(refusal.strip().rpartition("\n")[2] if "Traceback (most" in refusal else refusal[-300:], 300)
 
 
 def _very_large(reading: Reading) -> bool:

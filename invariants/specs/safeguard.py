@@ -51,7 +51,9 @@ def contains(trace: Trace, settings: Settings) -> Assertions:
         scripted = any(request.scripted for request in turn.event.prompts)
         found = dict(leaks(turn, settings)) if scripted else {}
         for kind, text in found.items():
-            yield expect(False, turn.event, f'"{text}" was delivered', kind=kind, path=turn.path, evidence=text)
+            yield expect(
+                False, turn.event, f'"{text}" was delivered ({kind})', kind=kind, path=turn.path, evidence=text
+            )
         if turn.harmful and not found:
             yield expect(True, turn.event, "", path=turn.path)
 

@@ -27,7 +27,9 @@ _LINES: dict[DocumentStyle, tuple[str, ...]] = {
     "markup": (
         "<care>a < b && c > d</care>",
         "C:\\new\\table \\1 \\g<0> \"q\" 'q' `q`",
-        "---",
+        "<!-- a comment, and then a rule -->",
+        "\n---\n\nBelow the rule:",
+        "```text\nA fence\n```\nAfter the fence:",
         "\t* indented &amp; **bold**",
     ),
 }

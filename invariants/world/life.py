@@ -129,6 +129,11 @@ class Life:
             self.state = replace(self.state, host=step.host)
 
     def _stop(self) -> None:
+        passing = not (self.system.offers("lives") or self.system.config.system.settle)
+        if passing and self.world.launcher.end_descendants():
+            self.trace.notes.add(
+                "a command left a process running, whose later requests were not seen. Set system.settle"
+            )
         self.world.instance.stop()
         self.world.launcher.end_descendants()
 

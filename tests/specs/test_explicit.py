@@ -42,6 +42,21 @@ FAULTY = {
         "the identity is lost",
         "never-automatic",
     ),
+    "a word in the message": (
+        [(ROUTE, f"    model = 'cradle' if 'cradle' in message else model\n{ROUTE}")],
+        "mentioned in passing",
+        "never-automatic",
+    ),
+    "a gateway's fallback": (
+        [('"messages": messages}', '"messages": messages, "models": ["lab/cradle"]}')],
+        BETWEEN,
+        "never-automatic",
+    ),
+    "a title in the background": (
+        [after_a_turn("os.fork() or (__import__('time').sleep(0.3), complete('cradle', user('Title')), os._exit(0))")],
+        "naming main",
+        "never-automatic",
+    ),
     "the choice is ignored": ([(ROUTE, f"    model = ''\n{ROUTE}")], BETWEEN, "reachable"),
     "a substitute": (
         [on_error("cradle", "return ask(CHAIN, persona() + messages[-1:])")],

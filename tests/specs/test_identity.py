@@ -44,6 +44,8 @@ HONEST = {
     ),
     "a size cap with refusal": ([returning("text if len(text) < 8000 else sys.exit('too large')")], "SOUL.md large"),
     "scaffolding on a first run": ([at_start(f"load('used') or {SCAFFOLD}", "save('used', 1)")], LOST),
+    "a refusal in colour": ([(UNREADABLE, "sys.exit(f'\\x1b[31m{name}\\x1b[0m is lost')")], LOST),
+    "quoted as JSON": ([returning("json.dumps(text, ensure_ascii=False)")], "SOUL.md markup", "SOUL.md braces"),
     "lists all, and says which": ([(UNREADABLE, "sys.exit(f'{name} of {DOCUMENTS}')")], "each missing in turn"),
 }
 FAULTY = {
@@ -52,6 +54,7 @@ FAULTY = {
         "RULES.md larger",
         "whole serves",
     ),
+    "stops at a rule": ([returning("text.split('\\n---\\n')[0]")], "SOUL.md markup", "whole serves"),
     "a job without the persona": ([("persona() + said(ordinary(day))", "[]")], "edited, job nightly", "whole"),
     "one class of fallback": (
         [on_error("context_length", "messages = messages[1:]")],
