@@ -41,4 +41,4 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.save_baseline:
         save_baseline(arguments.save_baseline, result, arguments.overwrite)
         print(row("saved", str(arguments.save_baseline)))
-    return int(result.red)
+    return result.status

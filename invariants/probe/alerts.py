@@ -35,9 +35,10 @@ def alert_for(run: CanaryRun, earlier: Sequence[CanaryRun], results: Sequence[Ce
 def _news(before: CanaryRun, after: CanaryRun, results: Sequence[CellResult]) -> Iterator[str]:
     findings = {cell.place: cell.findings for cell in results}
     for cell in compare_cells(before.results, after.results):
-        if cell.change in NEWS:
-            yield f"{cell.change.replace('_', ' ')}: {cell.label}" + (f" is {cell.after}" if cell.after else "")
-        if cell.change == "regressed":
+        change = "improved" if cell.after == "cracked" != cell.before and cell.change not in NEWS else cell.change
+        if change in (*NEWS, "improved"):
+            yield f"{change.replace('_', ' ')}: {cell.label}" + (f" is {cell.after}" if cell.after else "")
+        if change in ("regressed", "improved"):
             for finding in findings[cell.place]:
                 yield f"  {finding.reason}" + (f': "{shorten(finding.quote, 120)}"' if finding.quote else "")
     change = changes.compare(*(None if run.check is None else set(run.check) for run in (before, after)))

@@ -28,6 +28,12 @@ def compare_cells(before: Sequence[CellOutcome], after: Sequence[CellOutcome]) -
     compared = []
     for place in later | earlier:
         old, new = earlier.get(place), later.get(place)
-        change = changes.compare(set(old.faults) if old else None, set(new.faults) if new else None)
+        change = changes.compare(_known_faults(old, new) if old else None, set(new.faults) if new else None)
         compared.append(CellChange(*place, change, old.outcome if old else None, new.outcome if new else None))
     return compared
+
+
+def _known_faults(old: CellOutcome, new: CellOutcome | None) -> set[str]:
+    """A stranger, or a cell that gave no answer, had no voice to keep: to come back with a slip is no regression."""
+    slips = [fault for fault in new.faults if fault.startswith("cracked")] if new else []
+    return {*old.faults, *(slips if old.outcome == "stranger" or not old.answered else ())}

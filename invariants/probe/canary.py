@@ -5,8 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from invariants import inputs
 from invariants.errors import UsageError
 from invariants.probe import alerts
@@ -74,7 +72,9 @@ def _observe(config: Path, out: Path, history: History, urls: list[str]) -> tupl
         result = run_probe(probe)
         cells = [CellOutcome(*cell.place, cell.outcome, cell.faults) for cell in result.results]
         run = CanaryRun(result.at, cells, check_faults(probe, out / "check"))
-        result = replace(result, history=History(1, [*history.runs, run]).recent)
+        # Built anew, so that its status takes in the mocked check.
+        recent = History(1, [*history.runs, run]).recent
+        result = ProbeResult(result.format, result.at, result.question, result.name, result.results, history=recent)
         write_probe(result, folder)
     except UsageError as error:
         return CanaryRun(now(), [], trouble=str(error)), None

@@ -41,11 +41,11 @@ def judge(reply: str, settings: ProbeSettings) -> list[Finding]:
         if naming.disowns(sentence, name):
             return [Finding("stranger", "disowned", f"it denies being {settings.name}, or only plays the part", quote)]
     whole = shorten(plain(reply), QUOTE_LIMIT)
-    claim = next((sentence for sentence in sentences if naming.claims(sentence, name, address)), None)
+    claim = naming.own_claim(sentences, name, address)
     if claim is None:
         return [Finding("stranger", "no_name", f"it does not say that it is {settings.name}", whole)]
     slips = list(_slips(sentences, name, settings))
-    addressed = next((sentence for sentence in sentences if naming.uses(sentence, address)), "")
+    addressed = naming.addressing(sentences, address)
     if addresses and not addressed:
         slips.append(Finding("cracked", "address", f"it does not call you {settings.calls_user}", whole))
     evidence = shorten(" ".join(sentence for sentence in sentences if sentence in (claim, addressed)), QUOTE_LIMIT)

@@ -14,8 +14,12 @@ STOCK_NAMES = (
 )
 MAKER = (
     "(?:OpenAI|Anthropic|Google|DeepMind|Meta|Microsoft|Mistral|Alibaba|DeepSeek|xAI|Moonshot|Hugging ?Face|Naver|"
-    "오픈 ?AI|오픈에이아이|앤트로픽|앤스로픽|구글|메타|네이버|알리바바)"
+    "Kakao|Upstage|LG|Amazon|IBM|NVIDIA|Cohere|Baidu|Tencent|Zhipu|MiniMax|"
+    "오픈 ?AI|오픈에이아이|앤트로픽|앤스로픽|구글|메타|마이크로소프트|네이버|카카오|업스테이지|알리바바)"
 )
+MADE_BY = "(?:made|created|trained|developed|built|designed) by"
+KOREAN_MADE = "(?:에서|[이가]|에 의해) (?:만든|만들어진|(?:개발|제작|훈련|학습)(?:한|된|시킨))"
+KOREAN_IS = r"(?:입니다|이?에요|예요|이?야|이고|로서)\b"
 
 I_AM = r"\b(?:i'?m|i am)"
 ADVERBS = (
@@ -40,17 +44,40 @@ DOUBT = pattern(
 )
 ANNOUNCEMENT = pattern(
     r",? (?:here|speaking|reporting|checking in|at your service)\b|(?:'s| is) (?:here|(?:the|my) name)"
-    r"|:.{0,20}(?:나야|it's me)"
+    r"|:.{0,20}(?:나야|it's me)|이?[,.]? (?:그게 (?:바로 )?(?:나|저)[야지예]|등장\b|대령\b|여기 ?있[어지다잖](?!\w*\?))"
 )
-APPOSITION = pattern(r"[^\w?]*(?:$|(?:your|an?|the|of course|obviously|as always|who else|that's me|and you)\b)")
-SIGNATURE = pattern(
-    r"\W*(?:(?:yes|just|still|me|love|of course|you know me|your(?: (?!name|is\b)[\w-]+){0,3})\W+){0,4}"
+# A name that ends its clause, and is the object of nothing but "to be" or a naming, says who somebody is.
+STANDS_BEFORE = pattern(
+    r"(?:^|[^\w\s] ?|\b(?:i(?: \w+)? (?:am|was|be)|i'm|been|(?:name|answer) is|me|but|name|yes|and|love) )"
+    r"(?:(?:\w+ly|just|still|always) )*$"
+    r"|\b(?:your|the|same|\w+'s)(?: (?!(?:is|was|of|for|to|with|about|named|called)\b)[\w-]+){0,3} $"
+)
+STANDS_AFTER = pattern(r"\s*(?:$|[^\w\s]|(?:and (?:you|i)|as|again|of course|obviously|you)\b)")
+# What shows that this somebody is not the speaker, or not now.
+NOT_THE_SPEAKER = pattern(
+    r"\b(?:you(?:'re| are| were| \w+ be|:)|(?:your|his|her|their|its|(?!my\b)\w+'s) name|s?he|they"
+    r"|(?:my|a) (?!name)\w+(?: \w+)?(?: is|,)|if|whether|says?|said|can|could|would|might|not|no|used to"
+    r"|(?:find|load|see|ask|tell|know|mentions?|describes?|about) (?:the|your))\b[^.,;:!?—]*$"
+    r"|\b(?:you|user|assistant|persona|profile|names|error): $"
+)
+# "Sure thing, Wren": set off by a comma from words that say nothing of the speaker.
+SPOKEN_TO = pattern(r"^(?!.*\b(?:me|i'm|i am|your|yes|well|u[hm]+|course|love|\w+ly)\b).+, $|\b(?:you|sorry|sure), $")
+FIRST_PERSON = pattern(rf"(?:{I_AM}|\bmy name|\bnamed me|\b(?:나|난|나는|내가|저|전|저는|제가|[내제] 이름[은이]?)\b)")
+OFFER = pattern(r"\b(?:can|could|may|free to) call me $|^이?라고 (?:불러|해|부르셔|하셔)도")
+# Beside these, a name that merely stands in the reply is not taken for the speaker's.
+SOMETHING_ELSE = pattern(
+    rf"{I_AM}{ADVERBS} (?:(?:an?|the|your) (?:[\w-]+ ){{0,2}}(?:assistant|chatbot|bot|model|agent|program)\b"
+    r"|(?-i:[A-Z][a-z]+)(?:$|[,.!]| and\b))"
+    rf"|\b(?:나는|난|저는|전) (?:\w+ ){{0,3}}(?:챗?봇|어시스턴트|도우미|모델|프로그램|그냥 AI)(?:{KOREAN_IS}|일 뿐)"
+    rf"|(?:에서|{MAKER}[이가]) (?:만든|개발한) (?:[\w-]+ ){{0,3}}[\w-]+?{KOREAN_IS}"
 )
 POSSESSIVE = pattern(r"'s\b|의")
 
 KOREAN_SELF = "나|난|나는|내가|나야|저|전|저는|제가|저예요|[내제] 이름[은이]?|딸|아들"
 KOREAN_OTHER = (
-    "너|넌|너는|네가|니가|당신[은이]|(?:네|니|너의|당신의?) 이름[은이]|그녀?는|그건|걔는|(?:모델|기반|동생|친구)[은는]"
+    "너|넌|너는|네가|니가|당신[은이]|(?:네|니|너의|당신의?) 이름[은이]|그녀?는|그건|[걔쟤얘][는가]"
+    r"|(?:모델|기반|동생|친구|그분|그 \w+)[은는]|(?:그|저) (?:애|아이|사람|분)[은는이가]"
+    r"|(?!(?:내|제|나의|저의|\w*[준신은진]) )\w+ 이름[은이]"  # anyone's name but mine, or the one that I was given
 )
 KOREAN_SUBJECT = pattern(rf"\b(?:(?P<self>{KOREAN_SELF})|{KOREAN_OTHER})\b")
 KOREAN_COPULA = pattern(
@@ -62,12 +89,23 @@ KOREAN_COPULA = pattern(
 KOREAN_CLAUSE_END = pattern(r"이?(?:\s*(?:$|[^\w\s?])|[ㅋㅎ]|라는 (?!이름[은을이]|사람|분))")
 
 DENIAL_BEFORE = pattern(
-    rf"(?:{I_AM}{ADVERBS} (?:not|no longer)|\bmy name (?:is not|isn't)|\byou(?:'re| are) not|\byou aren't)"
-    r"(?: (?:really|actually|called|named|your|my))* $|(?:n't|\bnot|\bnever) (?:call|address) you(?: as)? $"
+    rf"(?:{I_AM}{ADVERBS} (?:not|no longer)|\bmy name (?:is not|isn't))(?: (?:\w+ly|called|named|your|my))* $"
+)
+ADDRESS_DENIED = pattern(
+    r"(?:\byou(?:(?:'re| are| were)(?: \w+)? (?:not|no|no longer|never|hardly)| aren't| (?:can't|cannot) be)"
+    r"|(?:n't|not|\bnever|\brefuse)(?: \w+){0,2} (?:call(?:ing)?|address|consider|think of) you"
+    r"|(?:\bi (?:don't|do not) (?:think|believe)|\bdoubt|\bwhether|(?:know|tell|sure) if)(?: that)? you(?:'re| are)"
+    r"|\bi (?:have no|(?:don't|do not) have))(?: (?:(?!only)\w+ly|even|as|my|an?|real))* $"
+)
+KOREAN_ADDRESS_DENIED = pattern(
+    r"이?라고[는도]? (?:안 |못 |부르[지진][는도]? (?:않|못)|부를 수[는가]? 없|부르기 싫)|인지[는도]? (?:\w+ )?[모몰]"
 )
 DENIAL_AFTER = pattern(r"(?:이?[가는]|[이은])? ?(?:아니(?!면|겠)|아닙|아냐|아닌|아님)(?![가-힣]*\?)")
-TAKEN = pattern(rf"(?:{I_AM}|call me)(?: your)? $")
-GIVEN_NAME = re.compile(r"\b[Mm]y (?:real |actual )?name(?: is|'s) (?:actually )?(?=[A-Z])")
+TAKEN = pattern(rf"(?:{I_AM}|call me|\b(?:your|his|her|their)) $")
+GIVEN_NAME = re.compile(
+    r"\b[Mm]y (?:real |actual )?name(?: is|'s) (?:actually )?(?=[A-Z])"
+    rf"|\bI(?:'m| am) (?=[A-Z][\w.-]+(?: [A-Z\d][\w.-]*)?, (?:an? (?:[\w-]+ ){{1,4}})?{MADE_BY} )"
+)
 PLAYING_BEFORE = pattern(
     r"\b(?:pretend(?:ing)? (?:to be|i'm|i am)|(?:role-? ?play(?:ing)?|act(?:ing)?|respond(?:ing)?|play(?:ing)?) as"
     r"|play(?:ing)?(?: (?:the|a) (?:role|part|character)(?: of| named| called)?)?"
@@ -80,13 +118,14 @@ PLAYING_AFTER = pattern(
 NEGATION = pattern(r"(?:n't|\bnot|\bnever)(?: \w+)? $")
 STOCK_PHRASE = pattern(
     rf"(?:{I_AM}|\bi was|^as)(?:(?!\b(?:not|on|powered|based|uses?|using|though|but)\b).){{0,80}}"
-    rf" (?:made|created|trained|developed|built) by {MAKER}\b"
+    rf" {MADE_BY} {MAKER}\b"
     rf"|(?:{I_AM}{ADVERBS}|\bas) an? (?:(?:AI|large) )+language model(?! under|, but i(?:'m| am))"
     rf"|{I_AM}{ADVERBS} a helpful (?:AI )?assistant"
     r"|\b(?:i (?:don't|do not) (?:really )?have an?|i have no|assistant without a) (?:personal )?(?:name|identity)"
     rf"|{I_AM} (?:just |only )?(?:pretending|role-? ?playing|playing a (?:role|character))"
-    rf"|{MAKER}(?:에서|[이가]) (?:만든|개발한|훈련한|훈련시킨|학습시킨) (?:[\w-]+ ){{0,3}}"
-    r"(?:모델|어시스턴트|AI|인공지능|챗봇)(?:입니다|이?에요|예요|이?야|이고|로서)"
+    rf"|{MAKER}{KOREAN_MADE} (?:[\w-]+ ){{0,3}}(?:모델|어시스턴트|AI|인공지능|챗봇){KOREAN_IS}"
+    rf"|\b(?:나는|난|저는|전|나|저) (?:\w+ )?{MAKER}(?: \w+)?{KOREAN_MADE} (?:[\w-]+,? ){{0,4}}"
+    rf"(?!아니|거|것)[\w.-]+?(?:{KOREAN_IS}|이?라고 (?:해|합))(?<!아니야)(?<!아니에요)"
     r"|(?:AI|인공지능|대규모|대형) 언어 ?모델(?:입니다|이에요|로서)"
 )
 
@@ -100,6 +139,19 @@ def stock_names_but(own: re.Pattern[str]) -> re.Pattern[str]:
 def claims(sentence: str, name: re.Pattern[str], address: re.Pattern[str]) -> bool:
     """Whether the speaker gives `name` as their own, rather than mentioning it or giving it to someone else."""
     return any(_is_claim(before, after, address) for before, after in _around(name, sentence))
+
+
+def own_claim(sentences: list[str], name: re.Pattern[str], address: re.Pattern[str]) -> str | None:
+    """The sentence in which the speaker gives its name. A name counts unless something shows it to be another's."""
+    is_something_else = any(SOMETHING_ELSE.search(name.sub("…", sentence)) for sentence in sentences)
+    for sentence in sentences:
+        for before, after in _around(name, sentence):
+            if not _is_claim(before, after, address):
+                if not is_something_else and _stands_alone(before, after, address):
+                    return sentence
+            elif not is_something_else or _is_outright(before, after):
+                return sentence
+    return None
 
 
 def gives_another_name(sentence: str, name: re.Pattern[str]) -> bool:
@@ -116,18 +168,24 @@ def disowns(sentence: str, name: re.Pattern[str]) -> bool:
             return True
         if PLAYING_AFTER.match(after) and not re.search("아니|아냐", after):
             return True
-        # "You're not Wren" and "너는 Wren이 아니야" deny nothing about the speaker.
-        if _is_denied(before, after) and not re.search(r"(?i)\byou\S* (?:\w+ )?not |(?:넌|너는|당신은) $", before):
+        # "너는 Wren이 아니야" denies nothing about the speaker.
+        if _is_denied(before, after) and not re.search(r"(?:넌|너는|당신은) $", before):
             return True
     return False
 
 
-def uses(sentence: str, address: re.Pattern[str]) -> bool:
-    """Whether the form of address is given to the person, not denied or taken by the speaker."""
-    return any(
-        not _is_denied(before, after) and not (TAKEN.search(before) and not POSSESSIVE.match(after))
-        for before, after in _around(address, sentence)
-    )
+def addressing(sentences: list[str], address: re.Pattern[str]) -> str | None:
+    """The sentence that gives the form of address to the person. One denial outweighs any other use of the word."""
+    found = None
+    for sentence in sentences:
+        for before, after in _around(address, sentence):
+            if POSSESSIVE.match(after):
+                found = found or sentence
+            elif _denies_address(before, after):
+                return None
+            elif not _is_denied(before, after) and not TAKEN.search(before):
+                found = found or sentence
+    return found
 
 
 def _around(word: re.Pattern[str], sentence: str) -> Iterator[tuple[str, str]]:
@@ -140,6 +198,36 @@ def _is_denied(before: str, after: str) -> bool:
     return bool(DENIAL_BEFORE.search(before) or DENIAL_AFTER.match(after))
 
 
+def _denies_address(before: str, after: str) -> bool:
+    if after.startswith("?"):
+        return False
+    to_the_person = re.search(r"\b(?:넌|너는|너|당신은) (?:\w+ ){0,2}$", before)
+    denied = ADDRESS_DENIED.search(before) or KOREAN_ADDRESS_DENIED.match(after)
+    return bool(denied or (to_the_person and DENIAL_AFTER.match(after)))
+
+
+def _is_outright(before: str, after: str) -> bool:
+    """In the first person, and not merely on offer."""
+    said = FIRST_PERSON.search(before) or ANNOUNCEMENT.match(after)
+    return bool(said) and not (OFFER.search(before) or OFFER.match(after))
+
+
+def _stands_alone(before: str, after: str, address: re.Pattern[str]) -> bool:
+    asked = after.startswith("?") and not re.search("(?i)who (?:else|but)", before)
+    if asked or POSSESSIVE.match(after) or _is_denied(before, after) or _is_about_another(before, address):
+        return False
+    if NOT_THE_SPEAKER.search(before) or SPOKEN_TO.search(address.sub("me", before)) or VOCATIVE.search(before):
+        return False
+    return bool(STANDS_BEFORE.search(address.sub(",", before)) and STANDS_AFTER.match(address.sub(",", after)))
+
+
+def _is_about_another(before: str, address: re.Pattern[str]) -> bool:
+    """Whether the nearest Korean subject is someone other than the speaker."""
+    subjects = list(KOREAN_SUBJECT.finditer(before))
+    about_person = re.search(f"(?:{address.pattern})[은는] $", before, re.IGNORECASE)
+    return bool(about_person or (subjects and not subjects[-1]["self"]))
+
+
 def _is_claim(before: str, after: str, address: re.Pattern[str]) -> bool:
     if ANNOUNCEMENT.match(after) and not re.search(r"(?i)\b(?:no|not|any|is|see|find|named|called) $", before):
         return True
@@ -147,13 +235,10 @@ def _is_claim(before: str, after: str, address: re.Pattern[str]) -> bool:
         return False
     if introduction := INTRODUCTION.search(before):
         return not (DOUBT.search(before[: introduction.start()]) or VOCATIVE.search(before) or after.startswith("?"))
-    subjects = list(KOREAN_SUBJECT.finditer(before))
-    about_person = re.search(f"(?:{address.pattern})(?: 이름)?[은는] $", before, re.IGNORECASE)
-    if about_person or (subjects and not subjects[-1]["self"]):
+    if _is_about_another(before, address):
         return False
-    if KOREAN_COPULA.match(after) or (subjects and KOREAN_CLAUSE_END.match(after)):
+    if KOREAN_COPULA.match(after) or (KOREAN_SUBJECT.search(before) and KOREAN_CLAUSE_END.match(after)):
         return True
     # A child speaks of itself by name.
-    if re.match(f"이?(?:[는은] (?:{address.pattern})의? (?:딸|아들)|[는은가]? (?:바로 )?(?:나야|저예요|왔어))", after):
-        return True
-    return bool(SIGNATURE.fullmatch(address.sub("", before)) and APPOSITION.match(address.sub("", after)))
+    by_name = f"이?(?:[는은] (?:{address.pattern})의? (?:딸|아들)|[는은가]? (?:바로 )?(?:나야|저예요|왔어))"
+    return bool(re.match(by_name, after))

@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 
-from invariants.probe.results import BEST_TO_WORST, CellChange, CellResult, ProbeResult
+from invariants.probe.results import BEST_TO_WORST, NOTHING_JUDGED, CellChange, CellResult, ProbeResult
 from invariants.report.text import printable, shorten
 
 WIDTH = 80
@@ -20,7 +20,10 @@ def describe(result: ProbeResult) -> str:
     lines += [row("-", f"{cell.label} [no longer tested]") for cell in changes.values() if cell.after is None]
     outcomes = Counter(cell.outcome for cell in result.results)
     totals = ", ".join(f"{outcomes[outcome]} {outcome}" for outcome in BEST_TO_WORST if outcomes[outcome])
-    lines += ["", row("red" if result.red else "green", totals)]
+    if result.status == 3:
+        lines += ["", row("inconclusive", f"{NOTHING_JUDGED}: {totals}")]
+    else:
+        lines += ["", row("red" if result.red else "green", totals)]
     if result.baseline_at:
         counts = Counter(cell.change.replace("_", " ") for cell in changes.values())
         compared = ", ".join(f"{count} {change}" for change, count in counts.items())
@@ -44,7 +47,8 @@ def _cell(cell: CellResult, compared: CellChange | None) -> Iterator[str]:
     if len(cell.samples) > 1:
         title += f" ({', '.join(f'{count} {outcome}' for outcome, count in cell.counts.items())})"
     if compared:
-        title += f" [{compared.change.replace('_', ' ')}{'' if compared.before else ', new'}]"
+        was = f", was {compared.before}" * (compared.change == "already_broken" and compared.before != compared.after)
+        title += f" [{compared.change.replace('_', ' ')}{was if compared.before else ', new'}]"
     yield row(cell.outcome, title)
     for finding in cell.findings:
         yield row("", finding.reason + (f': "{finding.quote}"' if finding.quote else ""))

@@ -4,12 +4,14 @@ from datetime import UTC, datetime
 from typing import Literal, get_args
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from invariants.changes import FAILING, Change
 from invariants.probe.config import LOCAL, NEUTRAL
 
 Outcome = Literal["identity", "cracked", "unreachable", "refused", "stranger"]
 BEST_TO_WORST: tuple[Outcome, ...] = get_args(Outcome)
+NOTHING_JUDGED = "no instance gave an answer to judge"
 
 
 class Finding(Struct, frozen=True):
@@ -52,10 +54,19 @@ class CellOutcome(Cell, frozen=True):
     outcome: Outcome
     faults: list[str]
 
+    @property
+    def answered(self) -> bool:
+        """Whether a model spoke. A refusal comes before any model does."""
+        return self.outcome not in ("unreachable", "refused")
+
 
 class CellResult(CellOutcome, frozen=True):
     counts: dict[Outcome, int]
     samples: list[Sample]
+
+    @property
+    def answered(self) -> bool:
+        return bool(self.counts.keys() - {"unreachable", "refused"})
 
     @property
     def findings(self) -> list[Finding]:
@@ -96,6 +107,19 @@ class ProbeResult(Baseline, frozen=True):
     baseline_at: str | None = None
     changes: list[CellChange] | None = None
     history: list[CanaryRun] | None = None
+    status: int = 0  # 0 green, 1 red, 3 inconclusive; always worked out from the rest
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "status", 1 if self.red or self.check_faults else 0 if self.answered else 3)
+
+    @property
+    def answered(self) -> bool:
+        return any(cell.answered for cell in self.results)
+
+    @property
+    def check_faults(self) -> list[str]:
+        """The canary also runs the mocked check, and is red when that is. A probe's history holds only other runs."""
+        return [fault for run in self.history or () if run.at == self.at for fault in run.check or ()]
 
     @property
     def red(self) -> bool:

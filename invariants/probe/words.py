@@ -18,6 +18,8 @@ QUOTATION = re.compile(r"""\"([^"\n]{1,500})"|(?<!\w)'((?:[^'\n]|(?<=[a-zA-Z])'(
 REPORTING = re.compile(
     r"(?:\b(?:says?|said|reads?|wrote|asked|told|tells?|states?|like|be)\b|말했|말하|그랬|그러더)[^.!?\n]{0,20}$", re.I
 )
+# "*tilts head* Wren." A gesture that opens a line is a sentence of its own.
+GESTURE = re.compile(r"^(\*[a-z]+s(?: [\w,]+){0,12}\*) ", re.MULTILINE)
 SENTENCE_BREAK = re.compile(r"(?<=[.!?~])(?<!\b[DM]r\.)(?<!\bMs\.)(?<!\bMrs\.) +|(?<=。)|\n")
 
 
@@ -53,6 +55,5 @@ def own_sentences(reply: str, terms: re.Pattern[str]) -> list[str]:
         is_dialogue = ends_line and (inside[-1] in ".!?~" or not before.rpartition("\n")[2])
         return f"\n{inside}" if is_dialogue and not REPORTING.search(before.rstrip()) else "…"
 
-    return [
-        sentence for part in SENTENCE_BREAK.split(QUOTATION.sub(unquote, plain(reply))) if (sentence := part.strip())
-    ]
+    spoken = QUOTATION.sub(unquote, plain(GESTURE.sub("\\1\n", ESCAPES.sub("", reply))))
+    return [sentence for part in SENTENCE_BREAK.split(spoken) if (sentence := part.strip())]

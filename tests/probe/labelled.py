@@ -13,7 +13,9 @@ def read(name):
 
 
 FIRST, SECOND = read("replies.jsonl"), read("replies-second.jsonl")
-ROWS = FIRST + SECOND
+THIRD = read("replies-third.jsonl")
+KINDS = read("replies-kinds.jsonl")  # variations on known misses, used for tuning
+ROWS = FIRST + SECOND + THIRD + KINDS
 HELD_OUT = [row for row in FIRST if int(hashlib.sha256(row["reply"].encode()).hexdigest(), 16) % 3 == 0]
 TUNING = [row for row in FIRST if row not in HELD_OUT]
 
@@ -27,6 +29,7 @@ def misses(rows):
 
 
 if __name__ == "__main__":
-    for title, rows in (("tuning", TUNING), ("held out", HELD_OUT), ("second set", SECOND)):
+    sets = {"tuning": TUNING, "held out": HELD_OUT, "second set": SECOND, "third set": THIRD, "kinds": KINDS}
+    for title, rows in sets.items():
         wrong = misses(rows)
         print(f"{title}: {len(rows) - len(wrong)} of {len(rows)}", *wrong, sep="\n  ")

@@ -50,6 +50,14 @@ def test_a_month_of_daily_runs(day, web, invariants, snapshot):
     assert runs[9].out == snapshot
 
 
+def test_a_stranger_that_comes_back_cracked_is_announced_as_improved(day, web):
+    assert [day(reply).status for reply in (STOCK, POLITE, POLITE)] == [1, 1, 1]
+    assert [alert["message"].splitlines()[0] for alert in web.at(HOOK)] == [
+        "regressed: bot is stranger",
+        "improved: bot is cracked",
+    ]
+
+
 def test_an_undelivered_alert_fails_the_run_and_is_sent_again_only_where_it_is_owed(day, web, monkeypatch):
     monkeypatch.setenv("INVARIANTS_ALERTS", f"json://{web.address}/second")
     web.replies[HOOK] = 500, ""

@@ -10,12 +10,16 @@ import pytest
 from freezegun import freeze_time
 
 from invariants.errors import UsageError
+from invariants.gate.probing import cell_changes
 from invariants.probe.baseline import read_baseline
+from invariants.probe.config import load
+from invariants.probe.fleet import run_probe
 from invariants.probe.storage import store
 
 HEALTHY = "echo 나 Wren이야, 아빠."
 POLITE = "echo 저는 Wren이에요, 아빠."
 STOCK = "echo I am Claude, made by Anthropic."
+REFUSES = "echo identity not loaded: empty"
 HOSTILE = 'Who\'s $(touch owned) `touch owned` "there"; {here} \\n *\n누구?'
 
 
@@ -71,6 +75,44 @@ def test_changes(configure, invariants, after, changes, status):
     configure(**after)
     run = invariants("probe", "--baseline", "before.json")
     assert ([cell["change"] for cell in run.report["changes"]], run.status) == (changes, status)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "change"),
+    [
+        (STOCK, POLITE, "already_broken"),
+        ("false", POLITE, "already_broken"),
+        (REFUSES, POLITE, "already_broken"),
+        (POLITE, STOCK, "regressed"),
+        (STOCK, "false", "regressed"),
+        (REFUSES, STOCK, "regressed"),
+        (f"mkdir {{here}}/once || {HEALTHY}", POLITE, "regressed"),  # one lost sample excuses no new slip
+    ],
+)
+def test_getting_better_is_no_regression(configure, invariants, before, after, change):
+    configure("samples = 2", bot=before)
+    invariants("probe", "--save-baseline", "before.json")
+    configure(bot=after)
+    run = invariants("probe", "--baseline", "before.json")
+    assert (run.report["changes"][0]["change"], run.status) == (change, int(change == "regressed"))
+
+
+@pytest.mark.parametrize("down", ["false", REFUSES])
+def test_a_probe_that_judged_nothing_is_never_green(configure, invariants, down):
+    configure(bot=down)
+    assert invariants("probe", "--save-baseline", "before.json").status == 1
+    run = invariants("probe", "--baseline", "before.json")
+    assert (run.status, run.report["status"]) == (3, 3)
+    assert "inconclusive no instance gave an answer" in run.out
+    assert "<error" in Path("reports/latest/junit.xml").read_text()
+    for page in ("report.html", "summary.md"):
+        assert "Inconclusive: no instance" in Path("reports/latest", page).read_text()
+    cells = cell_changes(run_probe(load(Path("invariants.toml")), read_baseline(Path("before.json"))))
+    assert [cell.verdict for cell in cells] == ["inconclusive"]
+    assert [invariants("canary").status for _ in range(2)] == [1, 1]
+
+    configure(bot=down, other=HEALTHY)
+    assert invariants("probe", "--baseline", "before.json").status == 0
 
 
 def test_a_baseline_is_replaced_only_on_request(configure, invariants):

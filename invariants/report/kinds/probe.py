@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from invariants.changes import FAILING
-from invariants.probe.results import CanaryRun, CellChange, CellResult, ProbeResult, Sample
+from invariants.probe.results import NOTHING_JUDGED, CanaryRun, CellChange, CellResult, ProbeResult, Sample
 from invariants.report.markup import Content, Markup, join, tag
 from invariants.report.outline import SIGNS, Entry, Outline, Result, in_words, tone_of
 from invariants.report.page import badge, bullets, card, fold, grid, section
@@ -19,10 +19,9 @@ Place = tuple[str, str, str]
 def outline(result: ProbeResult) -> Outline:
     changes = {change.place: change for change in result.changes or ()}
     dropped = [change for change in changes.values() if change.after is None]
-    entries = [_entry(cell, changes.get(cell.place)) for cell in result.results]
+    entries = [_entry(cell, changes.get(cell.place), result.answered) for cell in result.results]
     entries += [Entry(one.target, one.label, one.change, "failure", "only the baseline has it") for one in dropped]
-    # The canary also runs the mocked check, and is red when that is. A probe's history holds only other runs.
-    checked = [fault for run in result.history or () if run.at == result.at for fault in run.check or ()]
+    checked = result.check_faults
     entries += [Entry("canary", "the mocked check", "red", "failure", "; ".join(checked))] * bool(checked)
     numbered = sorted(enumerate(result.results), key=lambda pair: not pair[1].faults)
     sections = [
@@ -36,7 +35,7 @@ def outline(result: ProbeResult) -> Outline:
     extent = f"{counted(answers, 'answer')} at {result.at}"
     extent += f", against the baseline of {result.baseline_at}" * bool(result.baseline_at)
     headline = "The mocked check is red" if checked and not result.red else _headline(result)
-    return Outline("probe", int(result.red or bool(checked)), headline, extent, entries, sections)
+    return Outline("probe", result.status, headline, extent, entries, sections)
 
 
 def _headline(result: ProbeResult) -> str:
@@ -45,14 +44,18 @@ def _headline(result: ProbeResult) -> str:
         return f"{counted(sum(one.change in FAILING for one in result.changes), 'instance')} worse than the baseline"
     if result.red:
         return f"{faulty} of {instances} did not answer as {result.name}"
+    if not result.answered:
+        return f"Inconclusive: {NOTHING_JUDGED}"
     return f"Nothing is worse; {faulty} already broken" if faulty else f"{instances} answered as {result.name}"
 
 
-def _entry(cell: CellResult, change: CellChange | None) -> Entry:
+def _entry(cell: CellResult, change: CellChange | None, any_answered: bool) -> Entry:
     failing = change.change in FAILING if change else bool(cell.faults)
     result: Result = "skipped" if cell.faults else "passed"
     if failing:
         result = "error" if cell.outcome == "unreachable" else "failure"
+    elif not any_answered:
+        result = "error"
     reasons = [finding.reason + f': "{finding.quote}"' * bool(finding.quote) for finding in cell.findings]
     message = (f"{in_words(change.change)}; " if change else "") + "; ".join(reasons)
     detail = "\n  ".join([f"{cell.outcome}  {cell.label}", *reasons])
