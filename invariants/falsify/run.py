@@ -34,7 +34,9 @@ def falsify(
 ) -> FalsifyReport:
     variants = _selected(load_catalogue(config), only, config)
     results: dict[str, SaboteurResult | HonestResult] = {}
-    with Pool(jobs, partial(_worker, config, seed)) as pool:
+    # Shrinking costs twice as much as catching, so a whole run shrinks only the first saboteur of each clause.
+    shrunk = variants if only else list({variant.clause: variant for variant in reversed(variants)}.values())
+    with Pool(jobs, partial(_worker, config, seed, shrunk)) as pool:
         # Honest variants take longest, so they go first.
         for variant, result in pool.run(sorted(variants, key=lambda variant: bool(variant.clause))):
             results[variant.name] = result or _lost(variant)
@@ -51,8 +53,10 @@ def falsify(
 
 
 @contextmanager
-def _worker(config: Config, seed: int) -> Iterator[Callable[[Variant], SaboteurResult | HonestResult]]:
-    yield partial(try_variant, config, seed=seed)
+def _worker(
+    config: Config, seed: int, shrunk: list[Variant]
+) -> Iterator[Callable[[Variant], SaboteurResult | HonestResult]]:
+    yield lambda variant: try_variant(config, variant, seed, variant in shrunk)
 
 
 def _selected(variants: list[Variant], only: Sequence[str], config: Config) -> list[Variant]:

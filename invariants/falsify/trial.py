@@ -10,16 +10,19 @@ from msgspec import Struct
 from invariants.config import Config, load_config
 from invariants.engine.case import CONTROL, Case
 from invariants.engine.check import Bench, run_cases
-from invariants.engine.findings import Counterexample, causes, counterexample
+from invariants.engine.findings import causes, counterexample, unshrunk
 from invariants.engine.plan import Plan
 from invariants.engine.story import Moment
-from invariants.engine.tally import Tally
+from invariants.engine.tally import Tally, Violation
 from invariants.engine.verdicts import Run, conclude
 from invariants.falsify.catalogue import Move, Variant
 from invariants.gate.run import GateOptions, aged_only, gate
 from invariants.gate.saved import Before
 from invariants.gate.selection import Selection
 from invariants.history import History
+
+# Ample, so that the generated pages tell the same stories on a slow machine.
+_SHRINK_SECONDS = 300
 
 
 class SaboteurResult(Struct):
@@ -33,6 +36,7 @@ class SaboteurResult(Struct):
     message: str = ""  # what the clause saw, or what went wrong
     steps: History = ()
     counterexample: list[Moment] = []
+    minimal: bool = False  # the counterexample was shrunk until each step is needed
 
 
 class HonestResult(Struct):
@@ -45,38 +49,38 @@ class HonestResult(Struct):
     counterexample: list[Moment] = []
 
 
-def try_variant(base: Config, variant: Variant, seed: int = 0) -> SaboteurResult | HonestResult:
+def try_variant(base: Config, variant: Variant, seed: int = 0, shrink: bool = True) -> SaboteurResult | HonestResult:
     if variant.move:
         return _try_move(variant.config(base), variant, variant.move)
     with Bench(variant.config(base)) as bench:
-        return (
-            _try_saboteur(bench, variant, variant.clause, seed) if variant.clause else _try_honest(bench, variant, seed)
-        )
+        if variant.clause:
+            return _try_saboteur(bench, variant, variant.clause, seed, shrink)
+        return _try_honest(bench, variant, seed)
 
 
-def hunt(bench: Bench, clause: str, cases: Iterable[Case]) -> tuple[Tally, Counterexample | None]:
+def hunt(bench: Bench, clause: str, cases: Iterable[Case]) -> tuple[Tally, Violation | None]:
     """Run cases until this clause is violated. Only that counts: a crash, or another clause, does not."""
     tally = Tally()
     for case in cases:
         tally.add(found := bench.run(case))
         if own := causes(violation for violation in found.violations.values() if violation.key.clause == clause):
-            return tally, counterexample(bench.world, own[0][0])
+            return tally, own[0][0]
         if tally.control:
             break
     return tally, None
 
 
-def _try_saboteur(bench: Bench, variant: Variant, clause: str, seed: int) -> SaboteurResult:
-    plan = Plan(bench.world.system, [clause])
-    tally, example = hunt(
+def _try_saboteur(bench: Bench, variant: Variant, clause: str, seed: int, shrink: bool) -> SaboteurResult:
+    plan, world = Plan(bench.world.system, [clause]), bench.world
+    tally, found = hunt(
         bench, clause, chain([CONTROL], () if variant.deep else plan.enumerated(), plan.generated(seed))
     )
     violated = sorted({violation.key.clause for violation in tally.violations.values()})
-    result = SaboteurResult(
-        variant.name, clause, example is not None, variant.story, variant.deep, tally.cases, violated
-    )
-    if example:
+    result = SaboteurResult(variant.name, clause, found is not None, variant.story, variant.deep, tally.cases, violated)
+    if found:
+        example = counterexample(world, found, _SHRINK_SECONDS) if shrink else unshrunk(found, world.run(found.steps))
         result.message, result.steps, result.counterexample = example.message, example.steps, example.story
+        result.minimal = example.minimal
     else:
         result.message = tally.control or tally.trouble
     return result

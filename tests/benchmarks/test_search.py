@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from invariants.config import load_config, reference_config
 from invariants.engine.case import Case
 from invariants.engine.check import Bench
+from invariants.engine.findings import counterexample
 from invariants.engine.search import moves_of
 from invariants.falsify.catalogue import load_catalogue
 from invariants.falsify.trial import hunt
@@ -25,8 +26,9 @@ class OutOfTime(BaseException):
 def our_search(bench, clause, seed):
     """The default search, as `check --only CLAUSE --seed N` runs it, and the shrinking of what it finds."""
     began = cpu_so_far()
-    _, example = hunt(bench, clause, bench.plan.generated(seed))
-    return min(cpu_so_far() - began, SECONDS) if example and example.minimal else SECONDS
+    _, found = hunt(bench, clause, bench.plan.generated(seed))
+    shrunk = found and counterexample(bench.world, found, seconds=120).minimal
+    return min(cpu_so_far() - began, SECONDS) if shrunk else SECONDS
 
 
 def state_machine(bench, clause, seed):

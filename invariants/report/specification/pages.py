@@ -152,7 +152,7 @@ class Pages:
         if steady := [
             one for one in caught if one.name not in self._links.settings.by_chance and not _has(one, Together)
         ]:
-            told = min(steady, key=_cost)
+            told = min(steady, key=lambda one: (not one.minimal, _cost(one)))
             yield f"The shortest counterexample for **{escaped(told.name)}**:"
             yield _story(told.counterexample)
         elif caught:
