@@ -4,6 +4,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
+# Without bytecode, every start of the harness compiles it again.
+unexport PYTHONDONTWRITEBYTECODE
+
 # CI sets this to "-m coverage run".
 UNDER ?=
 
