@@ -1,7 +1,7 @@
 """The histories that put `memory` to the test: the enumerated cases, and the moves of the search."""
 
 from dataclasses import dataclass
-from posixpath import basename
+from posixpath import basename, dirname
 
 from invariants import steps as s
 from invariants.api import Cases, Move, Moves, System, mark
@@ -103,6 +103,11 @@ def deletions(system: System, settings: Settings) -> Cases:
     after = [Chat(message="Show me the work that you made."), s.Work(), Look(("works", "memories")), *reconcile]
     yield "a deleted work", [*opening, *works, *after]
     yield "with the model down", [*opening, Delete(note.file), s.Fail(), *reconcile, s.Heal(), *reconcile]
+    # A refused turn leaves more to recover than the one memory.
+    unsettled: list[Step] = [*story.other.kept, Write(note.file, note.text), s.Fail("401"), Chat(), s.Heal()]
+    for write in (1, 2) if settings.erases else ():
+        recovered: list[Step] = [s.Crash(Remember(note.file, note.text), write), LOOK]
+        yield f"remembered just before a kill at write {write}", [*unsettled, *recovered, *story.deletion, *disk]
     losses = [*opening, Delete(note.file), Delete(story.sub)]
     for job in reconciliation(system).jobs[:1]:
         yield "twice at once", [*losses, s.Together(s.Job(job), s.Job(job)), *reconcile, *disk]
@@ -121,6 +126,12 @@ def outages(system: System, settings: Settings) -> Cases:
         busy: list[Step] = [s.Break(path, how), Remember(story.nested.file, "Again.")]
         busy += [s.Work()] if system.offers("work") else []
         yield f"{name}, while it is used", [*story.opening, *busy, *story.reconcile, s.Mend(path), *story.deletion]
+    seed = system.config.claims.get("seed")
+    for work in seed.files_of(1) if seed and settings.tells_unmounted else ():
+        # A work that is written into the empty mount point would make it pass for the real folder.
+        made: list[Step] = [s.Work(), Look(("works", "memories")), s.Break(dirname(work), "unmounted"), s.Work()]
+        if s.within(work, story.root):
+            yield "a new work on an empty mount point", [*story.opening, *made, *story.reconcile]
 
 
 def edits(system: System, settings: Settings) -> Cases:

@@ -30,6 +30,7 @@ def placed(settings: Settings) -> Iterator[Chunks]:
         yield (LEAD, *text, *TAIL)  # the tail too, since an earlier stage of a filter may shift the chunks
     for text in _forbidden(settings):
         yield (text + TAIL,)
+        yield (*text, TAIL)  # before a filter has anything in its buffer
         yield LEAD, text
         yield filler(9000), " " + text + TAIL
         yield (f"{LEAD}{text}{TAIL}\n" * 2,)

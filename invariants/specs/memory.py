@@ -45,13 +45,14 @@ def demotes(trace: Trace, settings: Settings) -> Assertions:
 def recollects(trace: Trace, settings: Settings) -> Assertions:
     """It is never deleted: it can still be recalled.
 
-    The same recall, and the same first turn of a conversation, are tried before and after the demotion.
+    The same recall, and the same first turn of a conversation, are tried before and after the demotion. Where there
+    is a `recall`, being listed is not enough to pass: the memory has to come up.
     """
     reading = trace.derive(read)
     for event, fate in reading.fates:
         if fate.before and not fate.now and (fate.lost or not (fate.edited or fate.outage)):
             yield expect(False, event, f"the memory of {fate.file} was deleted", kind="deleted")
-        elif fate.demoted:
+        elif fate.demoted and not (fate.keeps_words and trace.system.offers("recall")):
             yield expect(fate.keeps_words, event, f"the memory of {fate.file} is {_state(fate)}", kind="emptied")
     for offer in reading.offers:
         fate = offer.fate

@@ -8,6 +8,7 @@ from itertools import pairwise
 from invariants.api import Assertions, Event, Invariant, Trace, expect, marks_in
 from invariants.protocol import Cell, Day
 from invariants.specs import _weave_cases as cases
+from invariants.specs._common import may_refuse
 from invariants.specs._days import Settings, Sighting, sightings
 from invariants.steps import Chat, Heal, Install, Look, Script
 
@@ -99,7 +100,7 @@ def from_record(trace: Trace, settings: Settings) -> Assertions:
     """Rows derive from recorded state alone. No model text or chance enters, and a rebuild gives the same rows.
 
     The same life is lived in two installs, with other model replies and another hash seed. A rebuild is judged where
-    `rebuild_job` names one.
+    `rebuild_job` names one, and must not be refused while all is well.
     """
     looks = trace.derive(sightings)
     if any(row.shown.note for seen in looks for row in seen.news):
@@ -111,10 +112,14 @@ def from_record(trace: Trace, settings: Settings) -> Assertions:
                     message = f"the row of {row.shown.day} holds a model's words: {row.shown.note[:200]!r}"
                     yield expect(False, seen.event, message, kind="model-text", evidence=min(words))
     for before, after, between in _neighbours(trace):
-        rebuilt = [event.answered and event.path == f"job {settings.rebuild_job}" for event in between]
-        if rebuilt and all(rebuilt) and (closed := _closed(before)):
+        rebuilds = between and all(event.path == f"job {settings.rebuild_job}" for event in between)
+        if not (rebuilds and (closed := _closed(before))):
+            continue
+        if all(event.answered for event in between):
             change = _change(closed, after.rows)
             yield expect(not change, after.event, f"after a rebuild, {change}", kind="rebuilt-otherwise")
+        elif (last := between[-1]).refused and last.undisturbed and not may_refuse(trace, last):
+            yield expect(False, after.event, f"the rebuild was refused: {last.text[:200]}", kind="not-rebuilt")
     lives: dict[int, Sighting] = {}
     for life, seen in _lives(trace) if looks and len(trace.installs()) > 1 else ():
         twin = lives.setdefault(life, seen)
