@@ -12,6 +12,7 @@ from invariants.errors import Trouble
 
 MAX_OUTPUT_BYTES = 16 * 1024 * 1024  # on each stream, for one call
 LAST_WORDS = 1500
+TIMED_OUT = "(system.timeout)"  # in the words of every timeout
 _EXIT_POLL = 0.05
 
 
@@ -75,7 +76,7 @@ class Child:
     def pump(self, patience: float) -> bool:
         """Take in what the program has written; false if there was nothing."""
         if time.monotonic() > self._deadline:
-            raise Trouble(self.with_last_words(f"no answer within {self._timeout:g} s (system.timeout)"))
+            raise Trouble(self.with_last_words(f"no answer within {self._timeout:g} s {TIMED_OUT}"))
         if not self._selector.get_map():
             time.sleep(min(patience, 0.0005))
             return False

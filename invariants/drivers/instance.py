@@ -1,11 +1,16 @@
 """One instance of the system: started when a step needs it, and stopped or killed when the history says so."""
 
+import math
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from msgspec.structs import replace
+
 from invariants.drivers.adapter_worker.writes import write_counter
+from invariants.drivers.child import TIMED_OUT
 from invariants.drivers.command import CommandDriver
 from invariants.drivers.driver import Driver
 from invariants.drivers.launcher import Launcher
@@ -22,6 +27,7 @@ class Instance:
         self._main = _main_driver(launcher) or self._commands
         self._drivers = {self._main, self._commands}
         self._killed = False
+        self._slowest = 0.0
         self.running = False
 
     def capabilities(self) -> frozenset[str]:
@@ -32,6 +38,7 @@ class Instance:
         driver = self._commands if self._commands.command_for(operation, fields) else self._main
         # A job's command may speak to the running system; `boot` and `seal` stand alone.
         needs_start = not self.running and (driver is self._main or operation == "job")
+        began = time.monotonic()
         try:
             outcome = self._start(crash_after if operation == "start" else None) if needs_start else Outcome("answered")
             if outcome.status == "answered" and operation != "start":
@@ -41,6 +48,7 @@ class Instance:
         except Trouble as trouble:
             expected = self._killed or (crash_after and isinstance(trouble, Ended) and trouble.status == -9)
             outcome = Outcome("killed") if expected else Outcome("failed", str(trouble))
+        self._pace(outcome, time.monotonic() - began)
         if self._killed and outcome.status == "refused":
             outcome = Outcome("killed", chunks=outcome.chunks)
         if self._killed or outcome.status in ("killed", "failed"):
@@ -69,6 +77,15 @@ class Instance:
     def close(self) -> None:
         for driver in self._drivers:
             driver.close()
+
+    def _pace(self, outcome: Outcome, seconds: float) -> None:
+        """After one timeout the run cannot be green, so later hangs need not each cost as long."""
+        if outcome.status != "failed":
+            self._slowest = max(self._slowest, seconds)
+        elif TIMED_OUT in outcome.text and self._slowest:
+            for driver in self._drivers:
+                shorter = min(driver.settings.timeout, 10 * math.ceil(self._slowest))
+                driver.settings = replace(driver.settings, timeout=shorter)
 
     def _start(self, crash_after: int | None) -> Outcome:
         with self._tripwire(self._main, crash_after):

@@ -10,6 +10,7 @@ from itertools import chain, islice
 from typing import Protocol, Self
 
 from invariants.config import Config
+from invariants.drivers.child import TIMED_OUT
 from invariants.engine.case import CONTROL, Case
 from invariants.engine.findings import SHRINK_SECONDS, counterexamples
 from invariants.engine.judge import judge
@@ -124,7 +125,7 @@ def run_cases(
 
     for case, found in bench.run_all(due()):
         tally.add(found)
-        timeouts[case.family] += "(system.timeout)" in found.trouble
+        timeouts[case.family] += TIMED_OUT in found.trouble
         if progress:
             progress(tally, len(enumerated) + count_control)
     return tally

@@ -2,7 +2,9 @@ import json
 
 import pytest
 
+from invariants.drivers.child import TIMED_OUT, Child
 from invariants.engine.check import Bench
+from invariants.errors import Trouble
 from invariants.steps import Boot, Chat, Crash, Job
 from tests.drivers.project import IDENTITY, python
 
@@ -86,3 +88,18 @@ def test_a_crash_kills_the_turn(project):
 def test_an_error_that_comes_as_a_reply(project):
     project.configure('command = ["cat"]\nrefusal = "Error:"', IDENTITY)
     assert [event.refused for event in project.play(Chat(message="Error: lost"), Chat()).events] == [True, False]
+
+
+def test_after_one_timeout_the_next_comes_sooner(project, monkeypatch):
+    project.configure('command = ["true"]')
+    with project.world() as world:
+        assert world.run([Chat()]).events[0].answered
+        limits = []
+
+        def hang(child):
+            limits.append(child._timeout)
+            raise Trouble(f"no answer {TIMED_OUT}")
+
+        monkeypatch.setattr(Child, "wait", hang)
+        assert all(world.run([Chat()]).trouble for _ in range(2))
+    assert limits[0] == 60 > limits[1] >= 10
