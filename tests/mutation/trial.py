@@ -15,6 +15,7 @@ from tests.mutation.survey import Survey, asserting, case_id, objection, require
 
 NEIGHBOURS = 4  # of the cases that killed in the same function, and again in the same file
 FIRST_CASES = 60  # after which the rest of its own invariant's cases go before all others
+EARLY = 6  # cases, after which a clause that has made no assertion is looked into
 PATIENCE = 3  # cases that could not be judged, before giving up on a violation
 
 Fate = Literal["violated", "inconclusive", "survived"]
@@ -74,8 +75,14 @@ class Trials:
         shown: set[str] = set()
         troubles = 0
 
-        def then_those_of_silent_clauses() -> Iterator[str]:
-            yield from due
+        def in_turn() -> Iterator[str]:
+            """A mutant that silences a clause violates nothing, so that is asked early as well as last."""
+            for stretch in due[:EARLY], due[EARLY:]:
+                if not result.why or result.killer:
+                    yield from stretch
+                    yield from those_of_silent_clauses()
+
+        def those_of_silent_clauses() -> Iterator[str]:
             witnesses = self._survey.witnesses
             for clause in sorted(expected - shown, key=lambda clause: (len(witnesses[clause]), clause)):
                 if result.fate == "survived" and witnesses[clause] and witnesses[clause] <= reaching:
@@ -83,7 +90,7 @@ class Trials:
                     if clause not in shown:
                         result.fate, result.why = "inconclusive", f"{clause} made no assertion in its own cases"
 
-        for case in then_those_of_silent_clauses():
+        for case in in_turn():
             tally = bench.run(self._survey.cases[case])
             if tally.violations:
                 result.fate, result.why, result.killer = "violated", objection(tally), case
