@@ -3,6 +3,7 @@
 import time
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from hashlib import sha256
 from itertools import zip_longest
 
 import msgspec
@@ -12,7 +13,7 @@ from invariants.engine.judge import assertions_of, key_of
 from invariants.engine.shrink import shrink
 from invariants.engine.story import Moment, tell
 from invariants.engine.tally import Key, Tally, Violation
-from invariants.history import History
+from invariants.history import History, unrolled
 from invariants.spec import Assertion
 from invariants.trace import Trace
 from invariants.world.world import World
@@ -71,7 +72,7 @@ def counterexample(world: World, violation: Violation, seconds: float = _SECONDS
         return broken is not None
 
     def still_fails(steps: History) -> bool:
-        if (history := msgspec.json.encode(steps)) not in tried:
+        if (history := sha256(msgspec.json.encode(list(unrolled(steps)))).digest()) not in tried:
             if time.monotonic() > end:
                 raise _OutOfTime
             tried[history] = reproduces(steps)
@@ -82,10 +83,9 @@ def counterexample(world: World, violation: Violation, seconds: float = _SECONDS
         any(time.monotonic() < end and reproduces(violation.steps) for _ in range(_TRIES))
         return found
     with suppress(_OutOfTime):
-        shrink(violation.steps, still_fails)
-        found.minimal = True
-        if found.steps != violation.steps and not reproduces(found.steps):
-            found.intermittent, found.minimal = True, False
+        shortest = shrink(violation.steps, still_fails)
+        found.minimal = shortest == violation.steps or reproduces(shortest)
+        found.intermittent = not found.minimal
     return found
 
 

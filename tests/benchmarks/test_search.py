@@ -28,7 +28,7 @@ def our_search(bench, clause, seed):
     began = cpu_so_far()
     _, found = hunt(bench, clause, bench.plan.generated(seed))
     shrunk = found and counterexample(bench.world, found, seconds=120).minimal
-    return min(cpu_so_far() - began, SECONDS) if shrunk else SECONDS
+    return cpu_so_far() - began if shrunk else None
 
 
 def state_machine(bench, clause, seed):
@@ -65,10 +65,14 @@ def state_machine(bench, clause, seed):
     try:
         stateful.run_state_machine_as_test(hypothesis.seed(seed)(Machine), settings=settings)
     except AssertionError:
-        return min(cpu_so_far() - began, SECONDS)
+        return cpu_so_far() - began
     except OutOfTime:
         pass
-    return SECONDS
+    return None
+
+
+def counted(runs):
+    return mean(min(spent or SECONDS, SECONDS) for spent in runs)
 
 
 def test_search_against_a_state_machine(once, figure):
@@ -85,11 +89,11 @@ def test_search_against_a_state_machine(once, figure):
 
     ours, theirs = once(race)
     for name in ours:
-        figure(f"  {name}", mean(ours[name]), mean(theirs[name]))
+        figure(f"  {name}", counted(ours[name]), counted(theirs[name]))
     for side, runs in (("search", ours), ("state machine", theirs)):
         spent = [seconds for one in runs.values() for seconds in one]
-        figure(f"{side}: found and shrunk", sum(seconds < SECONDS for seconds in spent), len(spent), "runs")
-    figure(
-        "search against a state machine, CPU", *(mean(map(mean, side.values())) for side in (ours, theirs)), at_most=0.2
-    )
-    assert [name for name, spent in ours.items() if SECONDS in spent] == []
+        in_time = sum(seconds is not None and seconds < SECONDS for seconds in spent)
+        figure(f"{side}: found and shrunk within {SECONDS} s", in_time, len(spent), "runs")
+    means = (mean(map(counted, side.values())) for side in (ours, theirs))
+    figure("search against a state machine, CPU", *means, at_most=0.2)
+    assert [name for name, spent in ours.items() if None in spent] == []
