@@ -25,14 +25,14 @@ class Sequence:
     def complete(self, home: Home) -> bool:
         return self._stage(home) == len(self._events)
 
-    def after(self, owner: Any, name: str, event: str, error: type[Exception] | None = None) -> None:
+    def after(self, owner: Any, name: str, event: str, error: type[Exception] | tuple[()] = ()) -> None:
         """The event is that this function returns or, if an error is given, raises that."""
 
         @instead_of(owner, name)
         def _(function: Any, home: Home, *arguments: Any, **keywords: Any) -> Any:
             try:
                 result = function(home, *arguments, **keywords)
-            except error or ():
+            except error:
                 self.saw(home, event)
                 raise
             if not error:
