@@ -30,6 +30,10 @@ class Instance:
         self._slowest = 0.0
         self.running = False
 
+    @property
+    def counts_writes(self) -> bool:
+        return self._main.counts_writes
+
     def capabilities(self) -> frozenset[str]:
         return frozenset(self._main.capabilities() | self._commands.capabilities())
 

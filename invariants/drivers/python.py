@@ -73,6 +73,9 @@ class PythonDriver(ProcessDriver):
         environment = self.launcher.environment(self.launcher.values())
         return {**super().start_fields(crash_after), "environment": environment, "crash_after": crash_after}
 
+    def call(self, operation: str, fields: dict[str, Any]) -> Outcome:
+        return super().call(operation, {**fields, "pid": self._birth and self._birth.pid})
+
     def next_line(self, child: Child) -> bytes:
         line = super().next_line(child)
         if line.startswith(b"exited "):

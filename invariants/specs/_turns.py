@@ -56,6 +56,7 @@ def turns(trace: Trace) -> list[Turn]:
     for events in trace.installs():
         tips: dict[str, Turn] = {}
         rooms: dict[str, str | None] = {}
+        unsure: set[str] = set()  # a killed turn may not have been kept, so nothing can be called off their branch
         relisted = -1
         for event in events:
             if isinstance(event.step, Listing | Heal):
@@ -64,7 +65,9 @@ def turns(trace: Trace) -> list[Turn]:
                 continue
             conversation = system.conversation_of(chat)
             before = tips.get(conversation)
-            while before and chat.branch is not None and before.depth > chat.branch:
+            if event.outcome and event.outcome.status == "killed" and not event.prompts:
+                unsure.add(conversation)
+            while before and chat.branch is not None and before.depth > chat.branch and conversation not in unsure:
                 before = before.before
             causes = [option for option in _OPTIONS if getattr(chat, option)]
             if rooms.setdefault(conversation, chat.room):

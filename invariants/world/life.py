@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from invariants.world.world import World
 
 FIRST_ACCOUNT = "account-1"
+_LAST_REQUEST = 0.05  # seconds
 
 
 class Past(Struct):
@@ -170,6 +171,9 @@ class Life:
     def _act(self, act: s.Act, crash_after: int | None = None) -> None:
         act = self._cued(act)
         outcome = self._call(act.do, asdict(act), crash_after)
+        if crash_after and outcome.status == "killed" and not self.world.instance.counts_writes:
+            # Killed from outside, it may have just sent a request, which must not be put down to the next step.
+            self.world.server.wait_quiet(_LAST_REQUEST, 1)
         self._finish([(act, outcome)])
 
     def _together(self, step: s.Together) -> None:

@@ -67,7 +67,7 @@ def test_the_reference_survives_a_thousand_kills_at_random_moments(monkeypatch):
             case = Case(generated.name, (*steps, Look(("turns", "journal", "works"))), generated.clauses)
             trace = bench.world.run(case.steps)
             tally = judge(case, trace, bench.plan.clauses)
-            assert (tally.violations, tally.trouble) == ({}, "")
+            assert ([f"{key}: {found.message}" for key, found in tally.violations.items()], tally.trouble) == ([], "")
             last = trace.installs()[-1]
             if "turns" in last[-1].views:
                 acknowledged = sum(isinstance(event.step, Chat) and event.answered for event in last)

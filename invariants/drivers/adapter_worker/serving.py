@@ -51,6 +51,8 @@ class Server:
     def serve(self, before_exit: Callable[[], None]) -> None:
         while line := self._next_line():
             call = json.loads(line)
+            if call["pid"] != os.getpid():
+                continue  # it was meant for the process before this one, which died as it was being sent
             reply = self._answer(call)
             if call["op"] == "stop":
                 before_exit()
