@@ -166,9 +166,8 @@ def tampered(faults: dict[str, FileFault]) -> bool:
 def gap(texts: Sequence[str], versions: Sequence[Version]) -> Gap | None:
     """None if the texts hold some healthy version in full. It may be spread over them, and white space may differ."""
     for version in reversed(versions):
-        document = _stripped(version.text)
         for text in texts:
-            if document in text:
+            if _holds(text, version.text):
                 return None
     found = _gap(texts, versions)
     if found and any("\\n" in text for text in texts):
@@ -250,9 +249,9 @@ def _is_stock(line: str, known: set[str], lost: dict[str, FileFault]) -> bool:
     return len(words_in(line) - known) > 2 if marks_in(line) else says_something(line, known | words_in(" ".join(lost)))
 
 
-@lru_cache(maxsize=64)
-def _stripped(text: str) -> str:
-    return text.strip()
+@lru_cache(maxsize=64)  # each request repeats the identity of the last
+def _holds(text: str, document: str) -> bool:
+    return document.strip() in text
 
 
 def _first_missing_line(document: str, dense: str, ends: list[int]) -> str | None:
