@@ -48,17 +48,26 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    # Both unwind like Ctrl-C, so that every process and temporary folder is cleaned up.
-    earlier = {number: signal.signal(number, signal.default_int_handler) for number in (signal.SIGTERM, signal.SIGHUP)}
+    interrupted = False
+
+    def interrupt(number: int, frame: object) -> None:
+        """Each signal unwinds like Ctrl-C, so that every process and temporary folder is cleaned up."""
+        nonlocal interrupted
+        interrupted = True
+        raise KeyboardInterrupt
+
+    earlier = {number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
     try:
         return int(command.run(arguments))
     except UsageError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
-    except KeyboardInterrupt:
-        print("interrupted", file=sys.stderr)
-        return 130
-    except Exception:  # Python's own status for this would read as "violated"
+    except (Exception, KeyboardInterrupt) as error:
+        # An interrupt that lands inside a library can come out of it as another error.
+        if interrupted or isinstance(error, KeyboardInterrupt):
+            print("interrupted", file=sys.stderr)
+            return 130
+        # Python's own status for this would read as "violated".
         traceback.print_exc()
         print("error: the harness itself failed, so nothing was decided", file=sys.stderr)
         return 3

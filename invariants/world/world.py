@@ -33,32 +33,33 @@ class World:
         self.greeting_trouble: str | None = None  # why the system could not say what it offers
 
     def __enter__(self) -> Self:
-        config, settings = self.config, self.config.system
         with ExitStack() as stack:
             with uninterrupted():
-                self.root = _new_folder(self._place).resolve()
-                stack.callback(remove, self.root)
-            scratch = self.root / "tmp"
-            scratch.mkdir()
-            explicit = config.explicit.model if config.explicit else None
-            self.server = stack.enter_context(
-                ModelServer(models=settings.models, explicit=explicit, hang=settings.hang)
-            )
-            urls = (self.server.url, self.server.explicit_url)
-            self.launcher = Launcher(config, self.root / "home", scratch, *urls, FIRST_MOMENT)
-            stack.callback(sweep, self.root)
-            stack.callback(self.launcher.confinement.close)
-            self.home = Home(self.root, self.launcher.confinement.can_read)
-            values = {name: self.launcher.values()[name] for name in _TEMPLATE_PLACEHOLDERS}
-            if settings.template:
-                self.home.use_template(config.here / settings.template, values)
-            incidental = {values[name]: f"{{{name}}}" for name in _TEMPLATE_PLACEHOLDERS[1:]}
-            self.scrubber = Scrubber(settings, incidental | {str(self.root): "{home}/.."})
-            self.instance, self.twin = Instance(self.launcher), Instance(self.launcher)
-            stack.callback(self.instance.close)
-            stack.callback(self.twin.close)
+                self._build(stack)
             self._cleanup = stack.pop_all()
         return self
+
+    def _build(self, stack: ExitStack) -> None:
+        config, settings = self.config, self.config.system
+        self.root = _new_folder(self._place).resolve()
+        stack.callback(remove, self.root)
+        scratch = self.root / "tmp"
+        scratch.mkdir()
+        explicit = config.explicit.model if config.explicit else None
+        self.server = stack.enter_context(ModelServer(models=settings.models, explicit=explicit, hang=settings.hang))
+        urls = (self.server.url, self.server.explicit_url)
+        self.launcher = Launcher(config, self.root / "home", scratch, *urls, FIRST_MOMENT)
+        stack.callback(sweep, self.root)
+        stack.callback(self.launcher.confinement.close)
+        self.home = Home(self.root, self.launcher.confinement.can_read)
+        values = {name: self.launcher.values()[name] for name in _TEMPLATE_PLACEHOLDERS}
+        if settings.template:
+            self.home.use_template(config.here / settings.template, values)
+        incidental = {values[name]: f"{{{name}}}" for name in _TEMPLATE_PLACEHOLDERS[1:]}
+        self.scrubber = Scrubber(settings, incidental | {str(self.root): "{home}/.."})
+        self.instance, self.twin = Instance(self.launcher), Instance(self.launcher)
+        stack.callback(self.instance.close)
+        stack.callback(self.twin.close)
 
     def __exit__(self, *exception: object) -> None:
         with uninterrupted():
