@@ -10,17 +10,19 @@ import msgspec
 from msgspec import Struct
 
 from invariants.engine.judge import assertions_of, key_of
+from invariants.engine.patterns import gathered
 from invariants.engine.shrink import shrink
 from invariants.engine.story import Moment, tell
 from invariants.engine.tally import Key, Tally, Violation
-from invariants.history import History, unrolled
+from invariants.history import History, length, unrolled
 from invariants.spec import Assertion
 from invariants.trace import Trace
 from invariants.world.world import World
 
 SHRINK_SECONDS = 60.0  # for all of a run's counterexamples
 _SECONDS_EACH = 15.0
-_TRIES = 3
+_TRIES = 3  # to see again a violation that did not come the second time
+_CONFIRMATIONS = 2
 
 
 class Counterexample(Struct):
@@ -36,6 +38,34 @@ class Counterexample(Struct):
 
 class _OutOfTime(Exception):
     pass
+
+
+class _Runs:
+    """Tries histories for one violation until a monotonic time, and keeps the shortest that showed it."""
+
+    def __init__(self, world: World, key: Key, end: float) -> None:
+        self._world, self._key, self._end = world, key, end
+        self._tried: dict[bytes, int] = {}
+        self.best: tuple[History, Trace, Assertion] | None = None
+
+    def in_time(self) -> bool:
+        return time.monotonic() < self._end
+
+    def shows(self, steps: History, as_final: bool = False) -> int:
+        trace = self._world.run(steps)
+        if not (broken := breach(trace, self._key)):
+            return 0
+        if as_final or not self.best or length(steps) <= length(self.best[0]):
+            self.best = steps, trace, broken
+        return broken.event + 1  # each step is at least one event
+
+    def still_fails(self, steps: History) -> int:
+        flat = tuple(unrolled(steps))
+        if (history := sha256(msgspec.json.encode(flat)).digest()) not in self._tried:
+            if self._tried and not self.in_time():
+                raise _OutOfTime
+            self._tried[history] = self.shows(gathered(flat))
+        return self._tried[history]
 
 
 def causes(violations: Iterable[Violation]) -> list[list[Violation]]:
@@ -62,30 +92,15 @@ def counterexample(world: World, violation: Violation, seconds: float = _SECONDS
     found = unshrunk(violation)
     if seconds <= 0:
         return found
-    end = time.monotonic() + seconds
-    tried: dict[bytes, bool] = {}
-
-    def reproduces(steps: History) -> bool:
-        trace = world.run(steps)
-        if broken := breach(trace, violation.key):
-            found.steps, found.message, found.story = steps, broken.message, tell(steps, trace, broken)
-        return broken is not None
-
-    def still_fails(steps: History) -> bool:
-        if (history := sha256(msgspec.json.encode(list(unrolled(steps)))).digest()) not in tried:
-            if time.monotonic() > end:
-                raise _OutOfTime
-            tried[history] = reproduces(steps)
-        return tried[history]
-
-    if not reproduces(violation.steps):
-        found.intermittent = True
-        any(time.monotonic() < end and reproduces(violation.steps) for _ in range(_TRIES))
-        return found
+    runs = _Runs(world, violation.key, time.monotonic() + seconds)
     with suppress(_OutOfTime):
-        shortest = shrink(violation.steps, still_fails)
-        found.minimal = shortest == violation.steps or reproduces(shortest)
+        if shortest := shrink(violation.steps, runs.still_fails):
+            found.minimal = all(runs.shows(shortest, as_final=True) for _ in range(_CONFIRMATIONS))
         found.intermittent = not found.minimal
+        any(runs.best or (runs.in_time() and runs.shows(violation.steps)) for _ in range(_TRIES))
+    if runs.best:
+        found.steps, _, broken = runs.best
+        found.message, found.story = broken.message, tell(*runs.best)
     return found
 
 

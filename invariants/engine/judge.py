@@ -1,13 +1,14 @@
 """Has every clause read one trace."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from invariants.engine.case import CONTROL, Case
 from invariants.engine.tally import Key, Tally, Violation
-from invariants.history import acts, length
+from invariants.history import History, acts, length
 from invariants.spec import Assertion, Clause
-from invariants.steps import Job
-from invariants.trace import Trace
+from invariants.steps import Job, Repeat
+from invariants.trace import Event, Trace
 
 _DAYS_SHOWN = 371
 
@@ -62,10 +63,19 @@ def _read(clause: Clause, case: Case, trace: Trace, tally: Tally) -> None:
         paths.add(assertion.path)
         if not assertion.holds and (key := key_of(clause, assertion)) not in seen:
             seen.add(key)
-            # What came after the violation is not needed to show it.
-            steps = case.steps[: trace.events[assertion.event].position + 1]
+            steps = _up_to(trace.events[assertion.event], case.steps, trace)
             rank = (acts(steps), length(steps), case.name)
             tally.violations[str(key)] = Violation(key, assertion.message, case.name, steps, rank)
     if count:
         counts = tally.of(clause.id)
         counts.assertions, counts.cases, counts.paths = count, 1, paths
+
+
+def _up_to(event: Event, steps: History, trace: Trace) -> History:
+    """What came after a violation is not needed to show it. Nor are the later rounds of a repeat."""
+    kept = steps[: event.position + 1]
+    if kept and isinstance(last := kept[-1], Repeat):
+        so_far = sum(earlier.position == event.position for earlier in trace.events[: event.index + 1])
+        rounds = math.ceil(so_far / max(length(last.steps), 1))
+        return (*kept[:-1], Repeat(min(rounds, last.times), last.steps))
+    return kept

@@ -1,86 +1,38 @@
 """Cuts a history down until each step is needed, by delta debugging."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import groupby
 
 from msgspec.structs import replace
 
-from invariants.history import History, unrolled
+from invariants.engine.patterns import Test, gathered, regular, shortened, up_to_the_fault
+from invariants.history import History, length, unrolled
 from invariants.steps import Chat, Crash, Look, Repeat, Step, Together
 from invariants.system import options_of
 
-Test = Callable[[History], bool]
 
-_LONGEST_PERIOD = 16
-_ENDING = 8  # about as many steps as open or close a generated history
+def shrink(steps: History, still_fails: Test) -> History | None:
+    """None if the fault does not come again. `still_fails` may raise to end the effort.
 
-
-def shrink(steps: History, still_fails: Test) -> History:
-    """`still_fails` may raise to end the effort; its caller keeps the last history for which it was true.
-
-    A fault behind thirty like steps needs them all, and trying them one by one is quadratic. So like steps are first
-    dropped or simplified together, and what repeats is then written as a repeat, whose count can be bisected.
+    A fault behind thirty like steps needs them all, and trying them one by one is quadratic. So the history is first
+    made regular, and what repeats is then written as a repeat, whose count can be bisected.
     """
-    flat, before = _wholesale(_trimmed(tuple(unrolled(steps)), still_fails), still_fails), None
+    if not still_fails(flat := shortened(tuple(unrolled(steps)), still_fails)):
+        return None
+    steps = gathered(regular(flat, still_fails))
+    if any(2 * length([step]) > length(steps) for step in steps):
+        steps = _each(steps, _thinned, still_fails)  # first, since that makes each later run cheaper
+    flat, before = up_to_the_fault(tuple(unrolled(steps)), still_fails), None
     while flat != before:
         before = flat
-        steps = _one_by_one(_gathered(flat), still_fails)
+        steps = _one_by_one(gathered(flat), still_fails)
         flat = tuple(unrolled(steps))
     return steps
 
 
-def _trimmed(steps: History, still_fails: Test) -> History:
-    """Cut out as much of the middle as a few short runs allow, so that every later run is cheaper."""
-    head, tail = steps[:-_ENDING], steps[-_ENDING:]
-    for share in (8, 4, 2):
-        if (kept := len(head) // share) >= _ENDING:
-            for shorter in (head[:kept] + tail, head[:_ENDING] + head[-kept:] + tail):
-                if still_fails(shorter):
-                    return shorter
-    return steps
-
-
 def _one_by_one(steps: History, still_fails: Test) -> History:
-    return _simplify_each(_drop_steps(steps, still_fails), still_fails)
-
-
-def _wholesale(steps: History, still_fails: Test) -> History:
-    """Treat all the steps of one kind alike, and then all that are equal. The last, which shows the fault, stays."""
-    kinds: tuple[Callable[[Step], object], ...] = (type, repr)
-    for kind_of in kinds:
-        for kind, count in Counter(map(kind_of, steps[:-1])).most_common(_LONGEST_PERIOD):
-            if count > 2 and still_fails(rest := (*(s for s in steps[:-1] if kind_of(s) != kind), steps[-1])):
-                steps = rest
-    changes: tuple[Callable[[History], Iterator[Step]], ...] = (
-        lambda steps: (Chat() if isinstance(step, Chat) else step for step in steps),
-        lambda steps: (Chat(model=step.model) if isinstance(step, Chat) else step for step in steps),
-        lambda steps: (step for step, _ in groupby(steps)),
-    )
-    for change in changes:
-        if (changed := tuple(change(steps))) != steps and still_fails(changed):
-            steps = changed
-    return steps
-
-
-def _gathered(steps: History) -> History:
-    """The same history, with each stretch that comes several times in a row written as a repeat."""
-    gathered: list[Step] = []
-    at = 0
-    while at < len(steps):
-        periods = range(1, min(_LONGEST_PERIOD, len(steps) - at) + 1)
-        runs = [(size, times) for size in periods if (times := _times(steps, at, size)) > 2]
-        size, times = max(runs, key=lambda run: run[0] * (run[1] - 1), default=(1, 1))
-        gathered.append(Repeat(times, steps[at : at + size]) if runs else steps[at])
-        at += size * times
-    return tuple(gathered)
-
-
-def _times(steps: History, at: int, size: int) -> int:
-    times = 1
-    while steps[at + times * size : at + (times + 1) * size] == steps[at : at + size]:
-        times += 1
-    return times
+    """Repeats are counted down last, so that their spare rounds can make up for the steps that go."""
+    steps = _each(_drop_steps(steps, still_fails), _thinned, still_fails)
+    return _each(steps, _simplest, still_fails)
 
 
 def _drop_steps(steps: History, still_fails: Test) -> History:
@@ -96,33 +48,38 @@ def _drop_steps(steps: History, still_fails: Test) -> History:
     return steps
 
 
-def _simplify_each(steps: History, still_fails: Test) -> History:
+def _each(steps: History, change: Callable[[Step, Test], History], still_fails: Test) -> History:
     for at in reversed(range(len(steps))):
-        before, step, after = steps[:at], steps[at], steps[at + 1 :]
+        before, after = steps[:at], steps[at + 1 :]
 
-        def in_place(middle: History, before: History = before, after: History = after) -> bool:
+        def in_place(middle: History, before: History = before, after: History = after) -> int:
             return still_fails(before + middle + after)
 
-        if isinstance(step, Repeat):
-            steps = before + _shrink_repeat(step, in_place) + after
-        else:
-            steps = before + next(((plainer,) for plainer in _plainer(step) if in_place((plainer,))), (step,)) + after
+        steps = before + change(steps[at], in_place) + after
     return steps
 
 
-def _shrink_repeat(repeat: Repeat, still_fails: Test) -> History:
-    if still_fails(repeat.steps):
-        return repeat.steps
-    too_few, enough = 1, repeat.times
+def _thinned(step: Step, still_fails: Test) -> History:
+    if not isinstance(step, Repeat):
+        return (step,)
+    if still_fails(step.steps):
+        return step.steps
+    return (Repeat(step.times, _one_by_one(step.steps, lambda inner: still_fails((Repeat(step.times, inner),)))),)
+
+
+def _simplest(step: Step, still_fails: Test) -> History:
+    if not isinstance(step, Repeat):
+        return next(((plainer,) for plainer in _plainer(step) if still_fails((plainer,))), (step,))
+    too_few, enough = 1, step.times
     if enough > 2:  # often it is as low as it goes already
-        too_few, enough = (1, enough - 1) if still_fails((replace(repeat, times=enough - 1),)) else (enough - 1, enough)
+        too_few, enough = (1, enough - 1) if still_fails((replace(step, times=enough - 1),)) else (enough - 1, enough)
     while enough - too_few > 1:
         middle = (too_few + enough) // 2
-        if still_fails((replace(repeat, times=middle),)):
+        if still_fails((replace(step, times=middle),)):
             enough = middle
         else:
             too_few = middle
-    return (Repeat(enough, _one_by_one(repeat.steps, lambda inner: still_fails((Repeat(enough, inner),)))),)
+    return (replace(step, times=enough),)
 
 
 def _plainer(step: Step) -> Iterator[Step]:

@@ -130,9 +130,8 @@ def moves(system: System, settings: Settings) -> Moves:
         return
     life = Life(system, settings)
     day = Wait(days=1)
-    week = Repeat(5, (TALK, day, *life.job))
-    yield Move("days and their nights", week, [TALK, TALK, *life.night], place="always")
-    yield Move("talk", Repeat(18, (TALK,)), [TALK, Chat("c2"), Chat(stream=True)], place="always")
+    yield Move("a day and its night", [TALK, day, *life.job], [TALK, *life.night], place="always")
+    yield Move("talk", TALK, [TALK, Chat("c2"), Chat(stream=True)], place="always")
     yield Move("a silent day", [day, *life.job], life.night)
     yield Move("a missed night", [TALK, day], [TALK, Wait(days=3)])
     yield Move("the clock", Wait(hours=7), Wait(hours=-10), [Wait(days=-2), TALK, DAYS, Wait(days=2)])

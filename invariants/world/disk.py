@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from hashlib import sha256
+from io import FileIO
 from pathlib import Path
 
 from invariants.marks import MARK
@@ -26,27 +27,28 @@ def read_documents(home: Path, documents: Iterable[str]) -> dict[str, bytes | No
 
 def digests(home: Path, folder: str | None, files: Iterable[str] = ()) -> dict[str, str]:
     """Of every file that can be read under `folder`, and of `files`."""
-    paths = {*(_walk(home / folder) if folder else ()), *(home / file for file in files)}
-    contents = ((path, _read(path)) for path in sorted(paths) if path.is_relative_to(home))
-    return {str(path.relative_to(home)): sha256(data).hexdigest() for path, data in contents if data is not None}
+    top = f"{home}/"
+    paths = {*(_walk(top + folder) if folder else ()), *(str(home / file) for file in files)}
+    contents = ((path, _read(path)) for path in sorted(paths) if path.startswith(top))
+    return {path.removeprefix(top): sha256(data).hexdigest() for path, data in contents if data is not None}
 
 
 def marks_on_disk(home: Path) -> dict[str, set[str]]:
     found = {}
-    for path in _walk(home):
-        name = str(path.relative_to(home))
+    for path in _walk(str(home)):
+        name = path.removeprefix(f"{home}/")
         found[name] = {mark.decode() for mark in _marks(os.fsencode(name) + b" " + (_read(path) or b""), _MAX_LAYERS)}
     return found
 
 
-def _walk(top: Path) -> Iterator[Path]:
-    return (Path(folder, name) for folder, _, names in os.walk(top) for name in names)
+def _walk(top: str) -> Iterator[str]:
+    return (f"{folder}/{name}" for folder, _, names in os.walk(top) for name in names)
 
 
-def _read(path: Path) -> bytes | None:
-    with suppress(OSError):
-        if path.is_file():
-            return path.read_bytes()
+def _read(path: Path | str) -> bytes | None:
+    if os.path.isfile(path):
+        with suppress(OSError), FileIO(path) as file:
+            return file.readall()
     return None
 
 
