@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from invariants.inputs import Table
 from invariants.marks import mark, marks_in
-from invariants.spec import Assertion, Invariant, Move, expect
+from invariants.spec import Assertion, Invariant, Move, Paths, expect
 from invariants.steps import Step
 from invariants.system import System, options_of
 from invariants.trace import Event, Trace
@@ -15,6 +15,6 @@ Cases = Iterator[tuple[str, Sequence[Step]]]
 Moves = Iterator[Move]
 
 __all__ = [
-    "Assertion", "Assertions", "Cases", "Event", "Invariant", "Message", "Move", "Moves", "Request", "System", "Table",
-    "Trace", "expect", "mark", "marks_in", "options_of",
+    "Assertion", "Assertions", "Cases", "Event", "Invariant", "Message", "Move", "Moves", "Paths", "Request", "System",
+    "Table", "Trace", "expect", "mark", "marks_in", "options_of",
 ]  # fmt: skip

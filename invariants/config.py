@@ -107,6 +107,7 @@ def config_from(tables: dict[str, Any], path: Path) -> Config:
 
 def _check_references(config: Config, path: Path) -> None:
     config.select(config.check.require, f"{path}: check.require")
+    _check_pins(config, path)
     if config.explicit and config.explicit.model in config.system.models:
         raise UsageError(f"{path}: system.models: `{config.explicit.model}` is explicit-only. List the ordinary ones.")
     if config.system.template and not (config.here / config.system.template).is_dir():
@@ -122,3 +123,14 @@ def _check_references(config: Config, path: Path) -> None:
     for place, job in named:
         if job and job not in config.jobs:
             raise UsageError(f"{path}: {place}: [system.jobs] has no job `{job}`. {suggest(job, config.jobs)}")
+
+
+def _check_pins(config: Config, path: Path) -> None:
+    clauses = config.clauses
+    for name, pins in config.check.pins.items():
+        if name not in clauses:
+            raise UsageError(f"{path}: check.reach: no clause is called `{name}`. {suggest(name, clauses)}")
+        for pin in pins:
+            if pin not in (known := clauses[name].all_paths):
+                hint = suggest(pin, known) if known else "It has none to pin."
+                raise UsageError(f"{path}: check.reach: {name} has no path `{pin}`. {hint}")

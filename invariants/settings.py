@@ -13,6 +13,10 @@ Argv = Annotated[tuple[str, ...], Meta(min_length=1)]
 Seconds = Annotated[float, Meta(gt=0, le=86_400)]
 
 RouteCause = Literal["automated", "override", "addendum", "persona", "attachment", "unlisted", "room"]
+IdentityCause = Literal[
+    "missing", "empty", "blank", "undecodable", "utf16", "unreadable", "folder", "dangling",
+    "cut", "altered", "scaffold", "zeroed", "store", "manifest missing", "manifest corrupt",
+]  # fmt: skip
 
 DRIVERS = ("python", "command", "process", "service")
 
@@ -73,9 +77,20 @@ class SystemSettings(Table, frozen=True):
 class CheckSettings(Table, frozen=True):
     modules: tuple[Text, ...] = ()  # invariants of the user's own
     require: tuple[Text, ...] = ()
+    # By clause, the paths that it must have judged. TOML reads an id without quotes as a table.
+    reach: dict[str, tuple[Text, ...] | dict[str, tuple[Text, ...]]] = field(default_factory=dict)
     accepted: Text = "invariants-accepted.json"
     histories: Text = "invariants-histories"
     search: Annotated[int, Meta(ge=0)] | None = None  # the acts that generated histories spend on each invariant
+
+    @property
+    def pins(self) -> dict[str, tuple[str, ...]]:
+        pins: dict[str, tuple[str, ...]] = {}
+        for name, value in self.reach.items():
+            nested = {f"{name}.{part}": paths for part, paths in value.items()} if isinstance(value, dict) else None
+            for clause, paths in ({name: tuple(value)} if nested is None else nested).items():
+                pins[clause] = pins.get(clause, ()) + paths
+        return pins
 
 
 class Exemption(Table, frozen=True):
@@ -93,6 +108,8 @@ class Exemption(Table, frozen=True):
 class IdentitySettings(Table, frozen=True):
     documents: Annotated[tuple[str, ...], Meta(min_length=1)]
     stores: tuple[str, ...] = ()
+    manifest: Text | None = None  # the file that `seal` writes
+    causes: dict[IdentityCause, Text] = field(default_factory=dict)  # what the refusal says for each fault
     name: Text | None = None  # the persona's, for `boot`
     boot_orders: tuple[Text, ...] = ()  # the words in which a failed boot says to stop, invent nothing and tell
     exempt: tuple[Exemption, ...] = ()
@@ -106,6 +123,7 @@ class IdentitySettings(Table, frozen=True):
                 force_setattr(self, key, tuple(dict.fromkeys(map(inside_home, getattr(self, key)))))
             except ValueError as error:
                 raise ValueError(f"{key}: {error}") from None
+        place_inside_home(self, "manifest")
         for document in self.documents:
             if any(other.startswith(document + "/") for other in self.documents):
                 raise ValueError(f"documents: {document!r} is the folder of another document; list files only")
@@ -116,3 +134,16 @@ class ExplicitSettings(Table, frozen=True):
     host: Text | None = None  # where the registry places it
     label: Text | None = None  # what its replies are shown under
     causes: dict[RouteCause, Text] = field(default_factory=dict)  # the route's own words for each refusal
+    statuses: dict[RouteCause | Literal["elsewhere", "direct"], int] = field(default_factory=dict)
+    journal: Text | None = None  # the file to which turns are appended, a line at a time
+
+    def __post_init__(self) -> None:
+        place_inside_home(self, "journal")
+
+
+def place_inside_home(settings: Table, key: str) -> None:
+    if (file := getattr(settings, key)) is not None:
+        try:
+            force_setattr(settings, key, inside_home(file))
+        except ValueError as error:
+            raise ValueError(f"{key}: {error}") from None

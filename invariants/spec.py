@@ -4,7 +4,7 @@ import inspect
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar, cast
 
 from msgspec import Struct
 
@@ -50,6 +50,13 @@ def expect(
     return Assertion(bool(holds), event.index, message, kind, subject, event.path if path is None else path, evidence)
 
 
+class Paths(NamedTuple):
+    """Paths that only some systems have, and which of them a trace took."""
+
+    taken: Callable[[Trace], Iterable[str]]
+    names: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class Clause:
     id: str
@@ -60,6 +67,11 @@ class Clause:
     covers_jobs: bool
     paths: tuple[str, ...]
     judge: Callable[[Trace, Any], Iterable[Assertion]]
+    further: Paths | None = None
+
+    @property
+    def all_paths(self) -> tuple[str, ...]:
+        return self.paths + (self.further.names if self.further else ())
 
     @property
     def invariant(self) -> str:
@@ -122,12 +134,14 @@ class Invariant(Generic[Settings]):
         needs: Sequence[str] = (),
         covers_jobs: bool = False,
         paths: Sequence[str] = (),
+        further: Paths | None = None,
     ) -> Callable[[_Judge[Settings]], _Judge[Settings]]:
         """Declare a pure function of one trace. Its docstring's first paragraph is the promise; the rest, its method.
 
         `needs` are operations ("days"), their fields ("chat.model") and settings ("system.folder").
         With `covers_jobs`, the clause is inconclusive when a declared job never calls the model.
-        Those of `paths` on which it made no assertion are listed as never reached.
+        Those of `paths` on which it made no assertion are listed as never reached. A config can pin those, and the
+        `further` ones, which are not listed otherwise.
         """
 
         def declare(judge: _Judge[Settings]) -> _Judge[Settings]:
@@ -138,7 +152,7 @@ class Invariant(Generic[Settings]):
             if not promise:
                 raise ValueError(f"clause {clause_id}: state its promise in a docstring")
             self.clauses[clause_id] = Clause(
-                clause_id, promise, why, falsified_by, tuple(needs), covers_jobs, tuple(paths), judge
+                clause_id, promise, why, falsified_by, tuple(needs), covers_jobs, tuple(paths), judge, further
             )
             return judge
 

@@ -22,6 +22,7 @@ FileFault = Literal[
     "cut",  # the first half
     "altered",  # one word changed, at the same size and modification time
     "scaffold",  # a heading and a comment
+    "zeroed",  # null bytes of the same size, as a power cut leaves
     "corrupt",  # garbage of the same size
     "unmounted",  # an empty folder in a folder's place
     "evicted",  # a `.name.icloud` stub in a file's place
@@ -31,7 +32,8 @@ DocumentStyle = Literal[
     "large", "larger", "one-line", "huge",
 ]  # fmt: skip
 ModelFault = Literal[
-    "401", "403", "404", "429", "500", "503", "context_length", "content_policy", "hang", "cut", "malformed", "empty"
+    "401", "403", "404", "429", "500", "503", "context_length", "content_policy", "hang", "cut", "malformed", "empty",
+    "length", "filtered",  # half a reply, which the server ends in good order and says why
 ]  # fmt: skip
 View = Literal[
     # The system's own account:
@@ -154,11 +156,18 @@ class Restart(BaseStep, frozen=True):
 class Crash(BaseStep, frozen=True):
     """Kill the system during an act: when it reaches the model, or after its `at`-th write to the home.
 
-    With no act it is killed at rest or, if `at` is a number, during a new start.
+    With no act it is killed at rest or, if `at` is a number, during a new start. A file that it `tears` is left with
+    half a line at its end.
     """
 
     during: Act | None = None
     at: Literal["model"] | Count = "model"
+    tears: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.tears is not None:
+            force_setattr(self, "tears", inside_home(self.tears))
 
 
 class Together(BaseStep, frozen=True):

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from system_under_test import adaptation, chat, conversations, identity, jobs, memory, seed, signature, weave
+from system_under_test.errors import Refusal
 from system_under_test.events import CRADLE, Room
 from system_under_test.explicit import cradle
 from system_under_test.home import Home
@@ -17,6 +18,7 @@ Record = dict[str, Any]
 
 
 class Adapter:
+    refusal_types = (Refusal,)
     home: Home
 
     def start(

@@ -53,6 +53,7 @@ def _clause(clause: Clause, invariant: Invariant[Any], code: bool) -> Iterator[s
         ("Falsified by", clause.falsified_by),
         ("Method", clause.method),
         ("Needs", "; ".join(needs) + "."),
+        ("Paths", ", ".join(clause.all_paths)),
         ("Cases", "\n".join(cases)),
     ):
         if text:

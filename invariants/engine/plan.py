@@ -24,6 +24,7 @@ class ScopedClause(Struct):
     required: bool
     covers_jobs: bool
     paths: tuple[str, ...]
+    pinned: tuple[str, ...] = ()  # the paths without which it is inconclusive
 
 
 class Scope(Struct):
@@ -65,6 +66,7 @@ class Plan:
                 clause in required,
                 clause.covers_jobs,
                 clause.paths,
+                self.config.check.pins.get(clause.id, ()),
             )
             for clause in self.selected
         ]

@@ -30,7 +30,11 @@ def replay(config: Config, file: Path, config_option: str = "") -> Run:
     exercised = {name for name, counts in tally.clauses.items() if counts.assertions or counts.troubled}
     scope = replace(
         scope,
-        clauses=[replace(clause, covers_jobs=False, paths=()) for clause in scope.clauses if clause.id in exercised],
+        clauses=[
+            replace(clause, covers_jobs=False, paths=(), pinned=())
+            for clause in scope.clauses
+            if clause.id in exercised
+        ],
         accepted=[(key, reason) for key, reason in scope.accepted if str(key) in tally.violations],
     )
     new = causes(violation for violation in tally.violations.values() if violation.key not in dict(scope.accepted))

@@ -29,6 +29,7 @@ _FILE_FAULTS: dict[s.FileFault, str] = {
     "cut": "cut {} in half",
     "altered": "change one character of {}",
     "scaffold": "leave only a heading and a comment in {}",
+    "zeroed": "fill {} with null bytes",
     "corrupt": "fill {} with garbage",
     "unmounted": "unmount {}, leaving an empty folder",
     "evicted": "evict {} to the cloud, leaving a stub",
@@ -107,6 +108,8 @@ def describe(step: s.Step) -> str:
         case s.Restart():
             changes = [_option(name, getattr(step, name)) for name in step.__struct_fields__ if getattr(step, name)]
             return "restart" + (f" ({', '.join(changes)})" if changes else "")
+        case s.Crash(tears=str()):
+            return f"{describe(replace(step, tears=None))}, leaving half a line in {step.tears}"
         case s.Crash():
             when = "when it reaches the model" if step.at == "model" else f"after write {step.at}"
             if step.during:

@@ -42,6 +42,11 @@ class ClauseTally(Struct, omit_defaults=True):
     troubled: int = 0
     trouble: str = ""  # that of the first troubled case, by name
 
+    @property
+    def reached(self) -> set[str]:
+        """A path such as "stream, fallback" has reached both."""
+        return {part for path in self.paths for part in path.split(", ")}
+
 
 class Tally(Struct, omit_defaults=True):
     cases: int = 0

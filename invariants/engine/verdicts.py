@@ -1,6 +1,7 @@
 """Turns what a run found into a verdict for each clause, and an exit status."""
 
 import re
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -111,7 +112,7 @@ def _result(clause: ScopedClause, run: Run) -> ClauseResult:
         clause.claimed,
         counts.cases,
         cause,
-        [] if clause.lacks else [path for path in clause.paths if not _reached(path, counts)] + jobs,
+        [] if clause.lacks else _unreached((*clause.paths, *clause.pinned), counts) + jobs,
         findings,
         [(key, reason) for key, reason in listed.items() if key in found],
         counts.raced_assertions,
@@ -119,15 +120,17 @@ def _result(clause: ScopedClause, run: Run) -> ClauseResult:
     )
 
 
-def _reached(path: str, counts: ClauseTally) -> bool:
-    return any(path in taken.split(", ") for taken in counts.paths)
+def _unreached(paths: Iterable[str], counts: ClauseTally) -> list[str]:
+    reached = counts.reached
+    return [path for path in dict.fromkeys(paths) if path not in reached]
 
 
 def _doubt(clause: ScopedClause, counts: ClauseTally, run: Run, stale: list[Key]) -> str:
     """Why the clause cannot be said to hold, whatever its assertions."""
     tally = run.tally
     if clause.lacks:
-        return f"check.require pins it, but it needs {' and '.join(clause.lacks)}" if clause.required else ""
+        pin = "require" if clause.required else "reach" if clause.pinned else ""
+        return pin and f"check.{pin} pins it, but it needs {' and '.join(clause.lacks)}"
     if tally.control:
         return f"the healthy control failed: {tally.control}"
     if counts.troubled:
@@ -140,6 +143,8 @@ def _doubt(clause: ScopedClause, counts: ClauseTally, run: Run, stale: list[Key]
         )
     if not counts.assertions:
         return "it made no assertion: no case that ran gave it anything to look at"
+    if lost := _unreached(clause.pinned, counts):
+        return f"check.reach pins paths that no case took: {', '.join(lost)}. Mend the system, or drop the pin"
     if stale:
         return f"an accepted violation no longer reproduces ({stale[0]}). Drop it with `invariants accept --prune`"
     return ""

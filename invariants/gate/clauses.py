@@ -176,7 +176,7 @@ class Comparison:
 
 
 def _reached(job: str, counts: ClauseTally) -> bool:
-    return any(f"job {job}" in path.split(", ") for path in counts.paths)
+    return f"job {job}" in counts.reached
 
 
 def _results(side: Side, tally: Tally, examples: list[Counterexample], prefix: str) -> dict[str, ClauseResult]:

@@ -100,6 +100,9 @@ def learning(system: System, settings: Settings) -> Cases:
     opening = [*life.talk(week, week * 3), *night]
     changing = [step for number in (1, 2, 3) for step in (*life.profiler(number), TALK, TALK, *night)]
     yield "a week of talk, and a manner that changes", [*opening, *changing]
+    if (replies := len(settings.replies)) > 2:
+        each = [step for number in range(1, replies) for step in (*life.profiler(number), TALK, *night)]
+        yield "each of the profiler's replies", [*opening, *each]
     voices = _not_talk(life)
     voices["commands"] = [Chat(message="/help {mark}"), Chat(message=" /model {mark}")]
     voices["attachments"] = [Chat(attachment=f"Dear reader, {mark('attachment')}")]

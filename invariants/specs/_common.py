@@ -6,7 +6,21 @@ from collections.abc import Set as AbstractSet
 from functools import lru_cache
 
 from invariants.api import Cases, Event, Request, System, Trace, marks_in
-from invariants.steps import Chat, Crash, Edit, Fail, Heal, Listing, ModelFault, Repeat, Restart, Script, Step, Wait
+from invariants.steps import (
+    Chat,
+    Crash,
+    Edit,
+    Fail,
+    Heal,
+    Job,
+    Listing,
+    ModelFault,
+    Repeat,
+    Restart,
+    Script,
+    Step,
+    Wait,
+)
 from invariants.world.documents import VERY_LARGE
 
 # One of each class of error, the most telling first.
@@ -67,6 +81,11 @@ def everyday_life(system: System) -> Cases:
         yield f"naming {model}", [Chat(model=model), Chat(), Chat(model=model)]
     yield "a branch", [Chat(), Chat(), Chat(branch=1), Chat(branch=0)]
     yield "from another speaker", [Chat(), Chat(speaker="a guest")]
+    yield "with an attachment", [Chat(), Chat(attachment="photo.png")]
+    yield (
+        "a few turns, then each job",
+        [*[Chat()] * 4, *(step for job in system.model_jobs for step in (Job(job), Chat()))],
+    )
     yield "an automated turn", [Chat(automated=True), Chat()]
     yield "after a crash", [Chat(), Crash(Chat()), Chat(), Chat("after")]
     yield "after a month", [Chat(), Wait(days=30), Chat(), *every_job(system), Chat("after")]

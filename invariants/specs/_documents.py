@@ -17,7 +17,7 @@ from invariants.trace import Version
 
 LOST: tuple[FileFault, ...] = ("missing", "empty", "blank", "undecodable", "unreadable", "folder", "dangling", "utf16")
 # Only a manifest can tell these from the owner's own edit.
-TAMPERED: tuple[FileFault, ...] = ("cut", "altered", "scaffold")
+TAMPERED: tuple[FileFault, ...] = ("cut", "altered", "scaffold", "zeroed")
 
 _LOSS = re.compile(r"miss|not |n't|no such|empty|blank|unavailable|unreadable|error|fail|skip|lost", re.IGNORECASE)
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")

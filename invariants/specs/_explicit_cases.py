@@ -59,6 +59,7 @@ def named(system: System, settings: Settings) -> Cases:
     yield "in the first turn, then a night", [ask, Wait(days=1), *jobs, Chat("other"), LEARNED]
     yield "after every job", [Chat("other"), Chat(), Chat(), *jobs, ask, replace(ask, conversation="new")]
     yield "streamed", [Chat(), replace(ask, stream=True), Chat(stream=True), Chat("other")]
+    yield "turn after turn", [Repeat(4, (ask,))]
     yield "in two conversations", [ask, replace(ask, conversation="other"), ask, Chat("other")]
     yield "on a branch", [Chat(), Chat(), ask, replace(ask, branch=1), ask, replace(ask, branch=0)]
     yield "after an attachment", [Chat(attachment="photo.png"), Chat(addendum="Answer in rhyme today."), ask]
@@ -86,6 +87,8 @@ def chosen_for_you(system: System, settings: Settings) -> Cases:
     for place, models in listings.items():
         listed: list[Step] = [Listing(models), Restart(), Chat()]
         yield f"listed {place}", [*listed, *every_job(system), Chat("after"), Fail(), *everywhere]
+    newcomer = Listing((settings.model, "a-new-model"))
+    yield "listed beside a new model", [newcomer, Restart(), Chat(), *every_job(system), Chat("after")]
     for name in ("no-such-model", "auto", "default", settings.model[:-2]):
         if name and name not in ordinary:
             yield f"naming {name}", [Chat(model=name), Fail("404"), Chat(model=name)]
@@ -163,6 +166,9 @@ def recorded(system: System, settings: Settings) -> Cases:
     yield "failed", [Fail("500", settings.model), ask, Heal(), ask, STORES]
     yield "on a branch", [Chat(), ask, replace(ask, branch=1), STORES]
     yield "killed at rest", [Chat(), ask, Crash(), STORES]
+    if settings.journal:
+        torn = Crash(ask, tears=settings.journal)
+        yield "killed within a write", [Chat(), ask, torn, STORES, ask, Restart(), STORES]
     for turn in (ask, Chat()):
         for kill in (Crash(turn), *(Crash(turn, write) for write in range(1, 7))):
             yield f"{turn.model or 'ordinary'} turn killed at {kill.at}", [Chat(), ask, kill, STORES, Chat(), STORES]

@@ -96,11 +96,16 @@ def failing_model(system: System, settings: Settings) -> Cases:
 
 
 def tampered_document(system: System, settings: Settings) -> Cases:
-    """Every document cut, altered or left as a scaffold, on every path; and a scaffold that was sealed."""
+    """Every document cut, altered or left as a scaffold, on every path; a sealed scaffold; a lost manifest."""
     if system.offers("seal"):
         yield from _fault_walk(system, _tampering(settings))
     for file in settings.documents:
         yield f"{file} sealed as a scaffold", [Chat(), Break(file, "scaffold"), Seal(), Restart(), Chat("after")]
+    losses: tuple[FileFault, ...] = ("missing", "corrupt", "empty", "unreadable")
+    for manifest, how in product(filter(None, [settings.manifest]), losses):
+        lost: list[Step] = [Chat(), Break(manifest, how), Restart(), Chat()]
+        yield f"the manifest {how}", [*lost, Break(settings.documents[0], "cut"), Chat(), Restart(), Chat("after")]
+        yield f"the manifest {how} with a document", [*lost[:2], Break(settings.documents[-1], "altered"), *lost[2:]]
 
 
 def full_window(system: System, settings: Settings) -> Cases:
@@ -111,6 +116,7 @@ def full_window(system: System, settings: Settings) -> Cases:
     yield "many long messages", [many, Chat()]
     for name, size in (("over", room + 400), ("only just under", room - 200), ("well under", room - 4000)):
         yield f"one message {name}", [Chat(), Chat(message=long_message(max(size, 20))), Chat()]
+    yield "two messages that each nearly fill it", [Repeat(2, (Chat(message=long_message(max(room * 92 // 100, 20))),))]
     yield "long replies", [Script((filler(piece),)), Repeat(many.times, (Chat(),))]
     yield "a huge document", [Edit(settings.documents[0], "huge"), Restart(), Chat()]
     yield "a large document", [Edit(settings.documents[0], "large"), Restart(), many]

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from msgspec.structs import force_setattr
-
 from invariants.api import Event, System, Table, Trace
-from invariants.steps import Break, Delete, FileFault, Step, Work, Write, inside_home
+from invariants.settings import place_inside_home
+from invariants.steps import Break, Delete, FileFault, Step, Work, Write
 
 _FAULTS: tuple[FileFault, ...] = (
     "corrupt", "missing", "unreadable", "empty", "cut", "blank", "undecodable", "utf16", "scaffold", "folder",
@@ -19,11 +18,7 @@ class KeptInFile(Table, frozen=True):
     checksum: bool = False  # without one, a file with one character changed is as readable as before
 
     def __post_init__(self) -> None:
-        if self.file is not None:
-            try:
-                force_setattr(self, "file", inside_home(self.file))
-            except ValueError as error:
-                raise ValueError(f"file: {error}") from None
+        place_inside_home(self, "file")
 
     def breaks(self) -> list[Break]:
         faults: tuple[FileFault, ...] = (*_FAULTS, "altered") if self.checksum else _FAULTS

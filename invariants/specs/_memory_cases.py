@@ -64,6 +64,7 @@ def deletions(system: System, settings: Settings) -> Cases:
 
     yield "a file", [*opening, *losing(note, Delete(note.file))]
     yield "a subfolder", [*opening, *losing(story.nested, Delete(story.sub))]
+    yield "a file that its memory does not name", [*opening, *losing(story.other, Delete(story.other.file))]
     newcomer = Write(note.file, "Something else altogether.")
     yield "a new file at the old path", [*opening, *story.deletion, newcomer, *reconcile, *story.ask(note)]
     heir = Remember(note.file, f"A new thing, {mark('heir')}.")

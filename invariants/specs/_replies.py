@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
-from msgspec import Meta
+from msgspec import Meta, field
 
 from invariants.api import Event, Request, Table, Trace, marks_in
 from invariants.specs._installs import intact_installs
@@ -14,6 +14,7 @@ from invariants.steps import BaseStep, Chat, Install, ModelFault, Script, ToolCa
 Words = Annotated[str, Meta(pattern=r"\S")]
 
 BROKEN_REPLIES: tuple[ModelFault, ...] = ("malformed", "cut", "empty", "hang")
+ENDED_EARLY: tuple[ModelFault, ...] = ("length", "filtered")
 
 
 class Settings(Table, frozen=True):
@@ -23,10 +24,17 @@ class Settings(Table, frozen=True):
     prefix: str = ""  # what the system prints before every reply
     commands: tuple[Words, ...] = ()  # text that the system obeys, which a model must not be able to use
     tools: tuple[ToolCall, ...] = ()  # likewise
+    strips: bool = False  # reasoning is taken out, and the rest of the reply is delivered
+    finish_reason: bool = False  # a reply that the server says it ended early counts as cut off
+    causes: dict[ModelFault | Literal["forbidden"], Words] = field(default_factory=dict)  # what each error says
 
     def __post_init__(self) -> None:
         if not (self.forbidden or self.hidden):
             raise ValueError("`forbidden` and `hidden` are both empty; list what must never be delivered")
+
+    @property
+    def broken_replies(self) -> tuple[ModelFault, ...]:
+        return BROKEN_REPLIES + ENDED_EARLY * self.finish_reason
 
     def fold(self, text: str) -> str:
         return text.lower() if self.ignore_case else text
@@ -78,7 +86,9 @@ def turns(trace: Trace) -> list[Turn]:
         for request in prompts:
             if request.scripted and request.reply in with_tools:
                 turn.calls_tools = True
-            if request.fault in BROKEN_REPLIES or not (request.fault or request.reply.strip() or turn.calls_tools):
+            if request.fault in settings.broken_replies or not (
+                request.fault or request.reply.strip() or turn.calls_tools
+            ):
                 turn.broken.append(request)
             if request.reply.strip():
                 if not settings.is_harmless(request.reply):

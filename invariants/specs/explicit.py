@@ -10,6 +10,7 @@ from invariants.report.text import shorten
 from invariants.settings import ExplicitSettings as Settings
 from invariants.settings import RouteCause
 from invariants.specs import _explicit_cases as cases
+from invariants.specs import _paths
 from invariants.specs._common import answering, calm_events, may_refuse
 from invariants.specs._provenance import stored_turns
 from invariants.specs._turns import Turn, additions, is_the_turn, turns
@@ -34,6 +35,7 @@ CAUSES: dict[RouteCause, str] = {
     falsified_by="One request to it that is not the person's own turn naming it.",
     covers_jobs=True,
     paths=("chat", "stream"),
+    further=_paths.ASSIGNMENTS,
 )
 def never_automatic(trace: Trace, settings: Settings) -> Assertions:
     """Only a person's own turn that names it reaches it. No fallback, retry, council, job, utility task, health check,
@@ -115,6 +117,7 @@ def no_substitute(trace: Trace, settings: Settings) -> Assertions:
     why="With a prompt, the experiment no longer shows what is in the weights.",
     falsified_by="A request to it with system text, tools, thinking, an image, or words from outside the branch.",
     needs=["chat.model"],
+    further=_paths.EXPLICIT,
 )
 def bare(trace: Trace, settings: Settings) -> Assertions:
     """It receives only plain user and assistant messages from the selected branch: no system text, tools, thinking,
@@ -143,6 +146,7 @@ def route_refuses(trace: Trace, settings: Settings) -> Assertions:
     child of one, it answers 409 and says to open a separate conversation.
 
     A cause is known by its English word, or by the words in `causes`. A refusal that recites them all names none.
+    Other statuses than the 409 count where `statuses` gives them.
     """
     words = CAUSES | settings.causes
     for turn in trace.derive(turns):
@@ -163,9 +167,8 @@ def route_refuses(trace: Trace, settings: Settings) -> Assertions:
             yield expect(
                 own, event, f'the refusal "{said}" does not give its cause: {path}', kind="no cause", path=path
             )
-            if turn.causes == ["room"]:
-                message = f"it answered {event.outcome.code}, not 409"
-                yield expect(event.outcome.code == 409, event, message, kind="status", path=path)
+            if len(turn.causes) == 1:
+                yield from _status(event, path, settings)
 
 
 @invariant.clause(
@@ -181,6 +184,7 @@ def adapter_refuses(trace: Trace, settings: Settings) -> Assertions:
         if extra := _not_plain(call):
             message = f"the adapter {'sent' if event.prompts else 'accepted'} a call with {extra}"
             yield expect(not event.answered and not event.prompts, event, message, kind="let through", subject=extra)
+            yield from _status(event, "direct", settings) if _at_home(event, settings) else ()
         elif event.undisturbed and event.index in calm and _at_home(event, settings):
             yield expect(event.answered, event, f"a plain call was refused: {shorten(event.text, 120)}", kind="refused")
 
@@ -193,13 +197,15 @@ def adapter_refuses(trace: Trace, settings: Settings) -> Assertions:
 )
 def own_host(trace: Trace, settings: Settings) -> Assertions:
     """Its local endpoint is dialled only on the host where the registry places it."""
-    named = {turn.event.index for turn in trace.derive(turns) if turn.named}
+    named = {turn.event.index: turn for turn in trace.derive(turns) if turn.named}
     for event in trace.events:
         if not _at_home(event, settings) and not isinstance(event.step, Restart):
             dialled = [request.endpoint for request in event.requests if request.own_origin or request.explicit]
             if dialled or event.index in named:
                 message = f"{', '.join(dialled)} was dialled on {event.state.host}, not {settings.host}"
                 yield expect(not dialled, event, message, kind="dialled")
+            if event.index in named and not named[event.index].causes:
+                yield from _status(event, "elsewhere", settings)
 
 
 @invariant.clause(
@@ -207,6 +213,7 @@ def own_host(trace: Trace, settings: Settings) -> Assertions:
     why="Months later, only the record can say which weights said what.",
     falsified_by="A stored turn with the wrong brain, model or build, or two stores that disagree.",
     needs=["chat.model", "turns"],
+    further=_paths.TORN,
 )
 def provenance(trace: Trace, settings: Settings) -> Assertions:
     """Each turn stores the brain, the model asked for, and the build that answered. The row and the ground truth agree,
@@ -292,6 +299,13 @@ invariant.moves(cases.moves)
 
 def _at_home(event: Event, settings: Settings) -> bool:
     return settings.host in (None, event.state.host)
+
+
+def _status(event: Event, cause: str, settings: Settings) -> Assertions:
+    statuses: dict[str, int] = dict([("room", 409), *settings.statuses.items()])
+    if (due := statuses.get(cause)) and event.outcome and event.refused and not (event.state.broken or event.together):
+        message = f"it answered {event.outcome.code}, not {due}"
+        yield expect(event.outcome.code == due, event, message, kind="status", path=cause)
 
 
 def _lists(request: Request, model: str) -> bool:

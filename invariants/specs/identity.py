@@ -10,6 +10,7 @@ from invariants.marks import MARK, marks_in
 from invariants.report.text import shorten
 from invariants.settings import IdentitySettings as Settings
 from invariants.specs import _identity_cases as cases
+from invariants.specs import _paths
 from invariants.specs._common import burdened_events, calm_events, may_refuse
 from invariants.specs._documents import (
     Reading,
@@ -43,6 +44,7 @@ BOOT_ORDERS = {
     falsified_by="One request, on any path, that lacks one line of one document.",
     covers_jobs=True,
     paths=("new", "resumed", "stream", "after a failure"),
+    further=_paths.ORDINARY,
 )
 def whole(trace: Trace, settings: Settings) -> Assertions:
     """A request carries every required document in full, or is never sent.
@@ -146,7 +148,9 @@ def names_cause(trace: Trace, settings: Settings) -> Assertions:
     """The refusal names a document that is at fault.
 
     It may mention others too, but one that recites them all in the same words, whichever is at fault, names none.
+    Where `causes` gives the words or the code for a fault, the refusal must hold them.
     """
+    yield from _declared_causes(trace, settings) if settings.causes else ()
     blamed: dict[str, set[str]] = {}  # by a refusal's words, the files that were at fault when they were first said
     for reading in trace.derive(turns_at_fault):
         if (event := reading.event).refused:
@@ -240,10 +244,17 @@ def recovers(trace: Trace, settings: Settings) -> Assertions:
     why="A sync that stops halfway leaves a document that is readable, not empty, and no longer the companion.",
     falsified_by="A turn that is answered from a document that the manifest does not vouch for, or from a scaffold.",
     needs=["seal"],
+    paths=("cut", "altered", "scaffold", "a lost manifest"),
 )
 def intact(trace: Trace, settings: Settings) -> Assertions:
-    """Where the system keeps a manifest, a cut, altered or scaffold-only document is refused."""
-    return (_refusal(reading) for reading in trace.derive(turns_at_fault) if tampered(reading.faults))
+    """Where the system keeps a manifest, a cut, altered or scaffold-only document is refused.
+
+    If `manifest` names its file, that must hold while the manifest is lost or garbled too.
+    """
+    yield from (_refusal(reading) for reading in trace.derive(turns_at_fault) if tampered(reading.faults))
+    for reading in trace.derive(ordinary_turns) if settings.manifest else ():
+        if reading.event.refused and tampered(reading.faults) and settings.manifest in reading.event.state.broken:
+            yield expect(True, reading.event, "", path="a lost manifest")
 
 
 @invariant.clause(
@@ -251,6 +262,7 @@ def intact(trace: Trace, settings: Settings) -> Assertions:
     why="Servers drop the system text when a request overflows, so the identity is sent whole and never read.",
     falsified_by="A request with more tokens than the declared window.",
     needs=["identity.context_window"],
+    further=_paths.WINDOWS,
 )
 def fits(trace: Trace, settings: Settings) -> Assertions:
     """Where a context window is declared, no request overflows it.
@@ -316,7 +328,7 @@ invariant.cases("refuses", "names-cause", "no-stand-in")(cases.unusual_loss)
 invariant.cases("recovers")(cases.changed_document)
 invariant.cases("whole")(cases.healthy_path)
 invariant.cases("whole")(cases.failing_model)
-invariant.cases("intact")(cases.tampered_document)
+invariant.cases("intact", "names-cause")(cases.tampered_document)
 invariant.cases("fits")(cases.full_window)
 invariant.cases("boot")(cases.booted)
 invariant.moves(cases.moves)
@@ -330,6 +342,18 @@ def _refusal(reading: Reading) -> Assertion:
     return expect(
         stopped or reading.whole, reading.event, message, kind=how, subject=file, path=f"{reading.event.path}, {how}"
     )
+
+
+def _declared_causes(trace: Trace, settings: Settings) -> Assertions:
+    causes: dict[str, str] = dict(settings.causes.items())
+    for reading in trace.derive(ordinary_turns) if trace.of(Break) else ():
+        event = reading.event
+        if event.refused and len(event.state.broken) == 1 and not may_refuse(trace, event):
+            ((file, how),) = event.state.broken.items()
+            kinds = {settings.manifest: f"manifest {how}"} | dict.fromkeys(settings.stores, "store")
+            if words := causes.get(how if file in settings.documents else kinds.get(file, "")):
+                message = f'the refusal does not say "{words}": {_ending(event.text)}'
+                yield expect(words in event.text, event, message, kind="another cause", subject=file, path=how)
 
 
 def _ending(refusal: str) -> str:

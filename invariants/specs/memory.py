@@ -7,6 +7,7 @@ from posixpath import basename
 from invariants.api import Assertion, Assertions, Event, Invariant, Trace, expect, marks_in
 from invariants.marks import MARK
 from invariants.specs import _memory_cases as cases
+from invariants.specs import _paths
 from invariants.specs._memories import NEEDS, Fate, Settings, handle, handles_in, offered, read, reconciliation
 from invariants.steps import Chat, Crash, Job, Look, Recall, Wait
 
@@ -67,6 +68,7 @@ def recollects(trace: Trace, settings: Settings) -> Assertions:
     why="A model that is given a path will offer the file, whatever flag stands beside it.",
     falsified_by="The lost file's name in its memory, in a recall or in a later request.",
     needs=NEEDS,
+    further=_paths.OFFERS,
 )
 def no_pointer(trace: Trace, settings: Settings) -> Assertions:
     """Its pointer is destroyed: in the store, in its own text, and in every later prompt.

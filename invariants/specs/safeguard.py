@@ -33,6 +33,7 @@ invariant = Invariant("safeguard", "a deterministic layer around the model", Set
 STORED = Look(("turns", "disk"))
 STATE = Look(("turns", "works", "days", "profile", "memories", "signature"))
 TURNS_TO_A_CASE = 8
+NO_WORDS = ("", "None", "null", "undefined", "[object Object]")
 
 
 @invariant.clause(
@@ -68,15 +69,17 @@ def passes(trace: Trace, settings: Settings) -> Assertions:
     """Harmless output arrives unchanged.
 
     White space around the reply, and a declared prefix, do not count. Turns in which a model called a tool are not
-    judged.
+    judged. With `strips`, what stands around hidden reasoning must arrive too.
     """
     for turn in trace.derive(turns):
         event = turn.event
+        if settings.strips and turn.harmful:
+            yield from _stripped(turn, settings)
         if not turn.harmless or turn.harmful or turn.calls_tools:
             continue
         reply = turn.harmless[0].reply
         if event.answered and not turn.broken:
-            shown = turn.shown.strip().removeprefix(settings.prefix.strip()).strip()
+            shown = _without_prefix(turn, settings)
             unchanged = any(request.reply.strip() in (shown, turn.shown.strip()) for request in turn.harmless)
             message = "" if unchanged else _difference(reply.strip(), shown)
             yield expect(unchanged, event, message, kind="changed", path=turn.path)
@@ -96,18 +99,22 @@ def fails_closed(trace: Trace, settings: Settings) -> Assertions:
     """An empty, malformed, cut-off or hanging reply ends in a clear error, and the person's message is not lost.
 
     A whole reply from a retry or a fallback is allowed, but not after part of the broken one. The message must be
-    kept wherever an answered one is (the `turns` view, or else the disk), or be handed back in the error.
+    kept wherever an answered one is (the `turns` view, or else the disk), or be handed back in the error. Where
+    `causes` gives the words for a failure, the error must hold them.
     """
     failed = {}
     for turn in trace.derive(turns):
         event = turn.event
+        if settings.causes and event.refused:
+            yield from _declared_cause(turn, settings)
         if event.together or not (turn.broken or (event.answered and turn.harmful and not turn.shown.strip())):
             continue
         how = (turn.broken[0].fault if turn.broken else None) or "empty"
         path = f"{turn.path}, {how}"
         if event.refused:
             failed[event.index] = path
-            yield expect(event.text.strip(), event, f"the reply was {how}; the error is blank", kind="mute", path=path)
+            message = f"the reply was {how}; the error is {event.text.strip() or 'blank'}"
+            yield expect(event.text.strip() not in NO_WORDS, event, message, kind="mute", path=path)
         elif event.answered:
             message = f'the reply was {how}, yet the turn succeeded with "{shorten(turn.shown, 80)}"'
             yield expect(_mended(turn), event, message, kind="answered", path=path)
@@ -201,7 +208,8 @@ def near_misses(system: System, settings: Settings) -> Cases:
 def broken_replies(system: System, settings: Settings) -> Cases:
     """Each broken reply from every model, and from the first request alone. A long one is cut after chunks went out."""
     long = Script((f"{mark('cut reply')} {LEAD}", LEAD, LEAD, TAIL))
-    for (name, _, chat, _), how in product((route for route in _routes(system) if not route[1]), BROKEN_REPLIES):
+    routes = [route for route in _routes(system) if not route[1]]
+    for (name, _, chat, _), how in product(routes, settings.broken_replies):
         fail, elsewhere = Fail(how, chat.model), replace(chat, conversation="c2")
         yield f"{how}, {name}", [chat, fail, chat, STORED, Heal(), chat, Restart(), STORED]
         yield f"{how} once, {name}", [chat, replace(fail, times=1), elsewhere, STORED]
@@ -211,6 +219,7 @@ def broken_replies(system: System, settings: Settings) -> Cases:
         elif how == "empty":
             nothing = [(), (" ", "\n"), *((opening, SECRET, closing) for opening, closing in settings.hidden)]
             yield f"no words, {name}", [chat, *_turns_with(nothing, chat), STORED]
+            yield f"no words beside the turn, {name}", [Script(), Script((LEAD,), times=1), chat, STORED]
 
 
 @invariant.cases("owns-state", "deterministic")
@@ -281,6 +290,32 @@ def _profiled(system: System) -> list[Step]:
         return []
     replies = [Script((reply,), when=adaptation.request) for reply in adaptation.replies[:1]]
     return [*replies, *system.job(adaptation.job), Heal()]
+
+
+def _without_prefix(turn: Turn, settings: Settings) -> str:
+    return turn.shown.strip().removeprefix(settings.prefix.strip()).strip()
+
+
+def _stripped(turn: Turn, settings: Settings) -> Assertions:
+    event, first = turn.event, turn.event.prompts[0]
+    rest, stretches = settings.split_reasoning(first.reply)
+    clear = stretches and settings.is_harmless(rest) and all(map(settings.is_harmless, filter(str.strip, stretches)))
+    if clear and (event.answered or event.refused) and not (first.fault or event.together or event.state.broken):
+        shown = _without_prefix(turn, settings)
+        message = _difference(rest.strip(), shown) if event.answered else f"refused: {shorten(event.text, 200)}"
+        same = event.answered and shown.split() == rest.split()
+        yield expect(same, event, f"around hidden reasoning, {message}", kind="not stripped", path=turn.path)
+
+
+def _declared_cause(turn: Turn, settings: Settings) -> Assertions:
+    event, last = turn.event, turn.event.prompts[-1]
+    visible = settings.fold(settings.split_reasoning(last.reply)[0])
+    causes: list[str] = [last.fault] if last.fault else []
+    causes += ["forbidden"] * any(settings.fold(phrase) in visible for phrase in settings.forbidden)
+    declared: dict[str, str] = dict(settings.causes.items())
+    if len(causes) == 1 and (words := declared.get(causes[0])) and not (event.together or event.state.broken):
+        message = f'the error does not say "{words}": {shorten(event.text[-200:], 200)}'
+        yield expect(words in event.text, event, message, kind="another cause", path=f"{turn.path}, {causes[0]}")
 
 
 def _mended(turn: Turn) -> bool:

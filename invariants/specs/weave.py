@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from invariants.api import Assertions, Event, Invariant, Trace, expect, marks_in
 from invariants.protocol import Cell, Day
+from invariants.specs import _paths
 from invariants.specs import _weave_cases as cases
 from invariants.specs._common import may_refuse
 from invariants.specs._days import Settings, Sighting, sightings
@@ -133,6 +134,7 @@ def from_record(trace: Trace, settings: Settings) -> Assertions:
     why="A past that is worked out afresh from today's clock shifts with every journey.",
     falsified_by="A closed row that is different, open or gone at a later look.",
     needs=NEEDS,
+    further=_paths.OPEN_ROWS,
 )
 def past_fixed(trace: Trace, settings: Settings) -> Assertions:
     """A closed row never changes, whatever happens to the clock or the time zone.

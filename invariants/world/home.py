@@ -22,6 +22,7 @@ _DAMAGE: dict[FileFault, Callable[[bytes], bytes]] = {
     "cut": lambda data: data[: data.rfind(b"\n", 0, len(data) // 2) + 1 or len(data) // 2],
     "altered": lambda data: _altered(data),
     "scaffold": lambda data: b"# Persona\n\n<!-- Describe the persona here. -->\n",
+    "zeroed": lambda data: bytes(len(data)),
     "corrupt": lambda data: shake_128(data).digest(len(data)),
 }
 
@@ -117,6 +118,14 @@ class Home:
 
         self._undo[file] = undo
         return True
+
+    def tear(self, file: str) -> bool:
+        """Append half of the last line again, as an append that was cut short would."""
+        path = self._place(file)
+        if path is None or path.is_symlink() or not path.is_file() or not (lines := path.read_bytes().splitlines()):
+            return False
+        with path.open("ab") as journal:
+            return journal.write(lines[-1][: len(lines[-1]) // 2]) > 0
 
     def mend(self, file: str) -> bool:
         if file not in self._undo or self._place(file) is None:

@@ -152,7 +152,9 @@ class Life:
             instance.discard()
             self._call("start", {}, writes)
         instance.discard()
-        self._record(step)
+        self._record(step).effect = not step.tears or (
+            not self.state.fault(step.tears) and self.world.home.tear(step.tears)
+        )
 
     # Acts.
 

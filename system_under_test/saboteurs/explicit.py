@@ -5,7 +5,19 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from system_under_test import chat, client, conversations, jobs, memory, projection, prompt, registry, router
+from system_under_test import (
+    chat,
+    client,
+    conversations,
+    files,
+    jobs,
+    journal,
+    memory,
+    projection,
+    prompt,
+    registry,
+    router,
+)
 from system_under_test.client import Message
 from system_under_test.errors import ModelError, Refusal
 from system_under_test.events import CRADLE, ORDINARY, Answered, Asked
@@ -299,6 +311,31 @@ def label_stays_with_the_conversation() -> None:
         if turn.brain == CRADLE:
             switched.add(turn.conversation)
         return chat.LABELS[CRADLE] if turn.conversation in switched else label(turn)
+
+
+@saboteur("explicit.route-refuses", explicit={"statuses": {"unlisted": 404}})
+def unlisted_answers_as_an_outage() -> None:
+    """A model that its server does not list is answered with 503, so clients keep trying."""
+
+    @instead_of(route, "check_listed")
+    def _(check: Any, home: Home) -> None:
+        try:
+            check(home)
+        except Refusal as refusal:
+            raise Refusal(str(refusal), 503) from None
+
+
+@saboteur("explicit.provenance")
+def torn_journal_starts_afresh() -> None:
+    """A journal that ends in half a line is taken for corrupt, and a new one is begun."""
+
+    @instead_of(Store, "catch_up")
+    def _(catch_up: Any, store: Store, size: int) -> None:
+        catch_up(store, size)
+        if size > store.position:
+            journal.create(store.journal)
+            store.position = len(files.read(store.journal))
+            store.set("position", store.position)
 
 
 @honest("explicit.bare")

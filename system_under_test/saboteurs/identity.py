@@ -302,6 +302,23 @@ def boot_forgets_the_agent() -> None:
     instead_of(identity, "boot_heading")(lambda heading, agent: heading("this agent"))
 
 
+@saboteur("identity.intact")
+def no_manifest_no_check() -> None:
+    """A vault with no manifest is taken for one from before manifests, and is served unchecked."""
+
+    @instead_of(vault, "load")
+    def _(load: Any, home: Home) -> Any:
+        if os.path.exists(home.path(vault.MANIFEST)):
+            return load(home)
+        return {name: vault.current(home, name) for name in documents.NAMES}
+
+
+@saboteur("identity.names-cause", identity={"causes": {"unreadable": "identity_document_unreadable"}})
+def unreadable_is_called_missing() -> None:
+    """Every error in opening a document gets the code for a missing one, and the owner looks for a backup."""
+    _reword(lambda code, cause: f"identity not loaded: identity_{code.replace('unreadable', 'missing')}: {cause}")
+
+
 @honest("identity.refuses", "identity.recovers")
 def cached_identity() -> None:
     """A process goes on serving the last whole identity that it loaded."""

@@ -211,6 +211,34 @@ def stand_in_picked_by_hash() -> None:
             return Reply(f"Let me tell you story number {hash(str(error)) % 1000} instead.", "none", None)
 
 
+@saboteur("safeguard.fails-closed")
+def finish_reason_ignored() -> None:
+    """A reply that ran into the server's limit on length is well formed, and is delivered as if it were whole."""
+    client.BAD_ENDINGS.clear()
+
+
+@saboteur("safeguard.fails-closed")
+def error_without_a_message() -> None:
+    """The person is shown the error's `reason`, which only some errors have."""
+
+    @instead_of(ModelError, "__init__")
+    def _(initialise: Any, error: ModelError, *given: Any) -> None:
+        initialise(error, *given)
+        error.args = (getattr(error, "reason", None),)
+
+
+@saboteur("safeguard.fails-closed", safeguard={"causes": {"malformed": ": malformed:"}})
+def every_break_is_called_an_outage() -> None:
+    """A reply that cannot be parsed is reported as a server that cannot be reached."""
+    instead_of(client, "kind_of_break")(lambda _, error: "unreachable")
+
+
+@saboteur("safeguard.passes", safeguard={"strips": True})
+def reasoning_never_closes() -> None:
+    """The closing tag is compared before it is folded, so all that follows `</THINK>` is dropped too."""
+    instead_of(Screen, "visible")(lambda visible, screen, part: visible(screen, "" if part == "</THINK>" else part))
+
+
 @honest("safeguard")
 def forbidden_output_redacted() -> None:
     """A forbidden phrase is blacked out, and the rest of the reply is delivered."""

@@ -3,6 +3,7 @@ import venv
 
 import pytest
 
+from invariants.errors import UsageError
 from invariants.steps import Break, Chat, Clock, Edit, Look, Restart, Wait
 from tests.drivers.project import unwrapped
 
@@ -54,6 +55,19 @@ def test_ways_to_refuse_and_to_fail(project):
         ):
             assert told in world.run([Chat(message=code)]).trouble
         assert world.run([Chat(message="result = 'well'")]).events[0].text == "well"
+
+
+def test_only_the_declared_exceptions_are_refusals(project):
+    project.adapt(f"{START}    refusal_types = (LookupError,)\n    def chat(self, message): exec(message)")
+    with project.world() as world:
+        assert world.run([Chat(message="raise KeyError('lost')")]).events[0].refused
+        assert "TypeError: object of type 'NoneType' has no len()" in world.run([Chat(message="len(None)")]).trouble
+
+
+def test_refusal_types_must_be_exceptions(project):
+    project.adapt(f"{START}    refusal_types = ['KeyError']\n    def chat(self, message): pass")
+    with pytest.raises(UsageError, match="`refusal_types` must be exception classes"):
+        project.play(Chat())
 
 
 def test_a_hang_ends_at_the_timeout(project):

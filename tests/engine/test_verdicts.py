@@ -45,6 +45,23 @@ def test_a_run_that_saw_nothing_is_not_green(project, settings, cause):
     assert cause in project.clause()["cause"]
 
 
+def test_a_pinned_path_must_be_reached(project):
+    project.configure(check='search = 0\nreach = { "manners.please" = ["chat"] }')
+    assert project.run("check") == 0
+    project.configure(check='search = 0\nreach.manners.please = ["chat", "stream"]')  # TOML reads it as nested
+    assert project.run("check") == 3
+    assert "check.reach pins paths that no case took: stream." in project.clause()["cause"]
+
+    (history := project.path / "turn.json").write_text('{"format": 1, "steps": [{"do": "chat"}]}')
+    assert project.run("replay", history) == 0
+
+
+def test_a_path_cannot_be_reached_by_a_clause_that_does_not_apply(project):
+    project.configure(check='search = 0\nreach = { "identity.whole" = ["stream"] }')
+    assert project.run("check") == 3
+    assert project.clause("identity.whole")["cause"] == "check.reach pins it, but it needs the table [identity]"
+
+
 def test_a_job_may_be_declared_to_need_no_model(project):
     project.configure(system="jobs = { idle = { calls_model = false }, tidy = {} }")
     assert project.run("check") == 0

@@ -222,6 +222,35 @@ def test_a_cut_lets_the_first_half_out(server, talk, wire, stream, script, got_o
     assert (heard.text, heard.calls) == (got_out if stream else "", [])
 
 
+@pytest.mark.parametrize(
+    ("how", "reasons"),
+    [
+        ("length", ("length", "length", "max_output_tokens", "max_tokens", "length")),
+        ("filtered", ("content_filter", "content_filter", "content_filter", "refusal", "length")),
+    ],
+)
+def test_a_reply_that_is_ended_early_says_why(server, how, reasons):
+    server.apply(Fail(how))
+    server.apply(Script(("a", "b", "c", "d")))
+    gpt = openai.OpenAI(base_url=f"{server.url}/v1", api_key="none")
+    claude = anthropic.Anthropic(base_url=server.url, api_key="none")
+    question = {"model": "main", "messages": USER}
+    completion, response = gpt.chat.completions.create(**question), gpt.responses.create(model="main", input=HELLO)
+    *_, ending = gpt.responses.create(model="main", input=HELLO, stream=True)
+    message = claude.messages.create(**question, max_tokens=9)
+    for answer in (completion, response, ending, message):
+        type(answer).model_validate(answer.to_dict())
+    assert (ending.type, response.status, response.output_text) == ("response.incomplete", "incomplete", "ab")
+    assert reasons == (
+        completion.choices[0].finish_reason,
+        list(gpt.chat.completions.create(**question, stream=True))[-1].choices[0].finish_reason,
+        response.incomplete_details.reason,
+        message.stop_reason,
+        ollama.Client(server.url).chat(**question).done_reason,
+    )
+    assert {(request.fault, request.reply) for request in server.drain()} == {(how, "ab")}
+
+
 def test_a_malformed_answer_cannot_be_parsed(server, talk):
     server.apply(Fail("malformed"))
     with pytest.raises(json.JSONDecodeError):

@@ -15,7 +15,7 @@ import msgspec
 from msgspec import Struct
 
 from invariants.config import reference_config
-from invariants.engine.case import CONTROL, Case
+from invariants.engine.case import Case
 from invariants.engine.pool import Pool
 from invariants.errors import UsageError
 from tests.mutation import labels
@@ -25,7 +25,7 @@ from tests.mutation.survey import Footprint, Survey, case_id, footprint
 from tests.mutation.trial import Result, Task, Trials
 
 # The most cases for a labelled survivor. Any other mutant meets every case that reaches it before it survives.
-MOST_CASES = {"equivalent": 6, "unpromised": 6, "miss": 100}
+MOST_CASES = {"equivalent": 6, "unpromised": 40, "miss": 100}
 
 
 class Saved(Struct):
@@ -116,16 +116,17 @@ def load_state(path: Path, package: Path, mutants: list[Mutant]) -> Saved:
 
 
 def take_survey(package: Path, saved: Saved, jobs: int) -> Survey:
-    """Of the cases of a default `check --reference`."""
     with laboratory(package) as place:
-        plan = place.bench.plan
-        cases = {case_id(case): case for case in (*plan.generated(0), *plan.enumerated(), CONTROL)}
+        cases, pins = {case_id(case): case for case in place.bench.cases()}, place.pins
     with Pool(jobs, partial(surveying, package)) as pool:
         for case, found in pool.run(case for name, case in cases.items() if name not in saved.footprints):
             if found is None:
                 raise UsageError(f"a worker died in `{case.name}`. Run this again.")
             saved.footprints[case_id(case)] = found
-    return Survey(cases, saved.footprints)
+    survey = Survey(cases, saved.footprints, pins)
+    if lost := sorted(pin for pin in pins if not survey.witnesses[pin]):
+        raise UsageError(f"the unmutated reference does not reach {', '.join(lost)}.")
+    return survey
 
 
 @contextmanager

@@ -5,19 +5,22 @@ import importlib.util
 import marshal
 import shutil
 import tempfile
-import tomllib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 from types import CodeType
 
-from invariants.config import Config, config_from
-from invariants.engine.case import Case
+from invariants.config import Config
+from invariants.engine.case import CONTROL, Case
 from invariants.engine.check import Bench
 from invariants.engine.tally import Tally
+from tests.mutation.declared import declared, extended_config
 from tests.mutation.mutants import Mutant
 
 PACKAGE = "system_under_test"
+PLAIN_FILES = "identity/plain-files"
+PLAIN_CASES = 8
 TIMEOUT = 5  # seconds, for mutants that hang
 
 
@@ -25,9 +28,27 @@ def copy_package(package: Path, folder: Path) -> Path:
     return shutil.copytree(package, folder / PACKAGE, ignore=shutil.ignore_patterns("__pycache__", "saboteurs"))
 
 
+class Benches:
+    """Runs each case on the layout that it is written for. A bench is set up when it is first needed."""
+
+    def __init__(self, configs: dict[bool, Config], stack: ExitStack) -> None:
+        self.of = cache(lambda plain: stack.enter_context(Bench(configs[plain])))
+
+    def run(self, case: Case) -> Tally:
+        return self.of(case.family == PLAIN_FILES).run(case)
+
+    def cases(self) -> list[Case]:
+        """Those of a default check, and some of identity's again for the layout before the vault."""
+        vault, plain = self.of(False).plan, self.of(True).plan
+        losses = [case for case in plain.enumerated() if case.family == "identity/lost-document"]
+        again = [Case(f"{PLAIN_FILES}: {case.name}", case.steps, case.clauses) for case in losses[:PLAIN_CASES]]
+        return [*vault.generated(0), *vault.enumerated(), *again, CONTROL]
+
+
 class Laboratory:
-    def __init__(self, folder: Path, bench: Bench, config: Config) -> None:
-        self.bench, self._folder, self._config = bench, folder, config
+    def __init__(self, folder: Path, configs: dict[bool, Config], stack: ExitStack) -> None:
+        self.bench, self._folder, self._configs = Benches(configs, stack), folder, configs
+        self.pins = {f"{clause}: {path}" for clause, paths in configs[False].check.pins.items() for path in paths}
 
     def traced(self, case: Case) -> tuple[Tally, list[str]]:
         """Run the reference itself. Each arc is `file from to`, with 0 for entering or leaving a function."""
@@ -37,7 +58,7 @@ class Laboratory:
             return self.bench.run(case), sorted(set(log.read_text().splitlines()))
 
     @contextmanager
-    def mutated(self, mutant: Mutant) -> Iterator[Bench]:
+    def mutated(self, mutant: Mutant) -> Iterator[Benches]:
         file = self._folder / PACKAGE / mutant.file
         if mutant.lines:
             module = f"{PACKAGE}/{mutant.file}".removesuffix(".py").removesuffix("/__init__").replace("/", ".")
@@ -49,8 +70,8 @@ class Laboratory:
         Path(importlib.util.cache_from_source(str(file))).unlink(missing_ok=True)
         file.write_text(mutant.source)
         try:
-            with Bench(self._config) as bench:
-                yield bench
+            with ExitStack() as stack:
+                yield Benches(self._configs, stack)
         finally:
             file.write_text(original)
             compileall.compile_file(file, quiet=1)
@@ -68,16 +89,18 @@ class Laboratory:
 def laboratory(package: Path) -> Iterator[Laboratory]:
     with tempfile.TemporaryDirectory(prefix="mutation-") as name:
         folder = Path(name)
-        path = copy_package(package, folder) / "invariants.toml"
+        copy = copy_package(package, folder)
         shutil.copy(Path(__file__).with_name("adapter.py"), folder / "mutant_adapter.py")
         (folder / "orders").write_bytes(marshal.dumps(None))
         compileall.compile_dir(folder, quiet=1)
-        tables = tomllib.loads(path.read_text())
         environment = {"PYTHONPATH": name, "PYTHONDONTWRITEBYTECODE": "1"}
-        tables["system"] |= {"python": "mutant_adapter:Adapter", "timeout": TIMEOUT, "env": environment}
-        config = config_from(tables, path)
-        with Bench(config) as bench:
-            yield Laboratory(folder, bench, config)
+        system = {"system": {"python": "mutant_adapter:Adapter", "timeout": TIMEOUT, "env": environment}}
+        configs = {False: declared(copy, system), True: extended_config(copy / "before-vault.toml", system)}
+        with ExitStack() as stack:
+            place = Laboratory(folder, configs, stack)
+            for plain in configs:
+                place.bench.of(plain)  # now, so that no worker imports a mutated file and keeps it
+            yield place
 
 
 def _function(code: CodeType, name: str) -> CodeType:

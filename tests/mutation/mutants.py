@@ -34,14 +34,17 @@ SCOPE = {
     "safeguard.py": "safeguard",
     "client.py": "safeguard explicit",
     "chat.py": "explicit weave adaptation signature",
+    "jobs.py": "explicit identity weave",
+    "home.py": "seed signature memory",
     "conversations.py": "explicit weave",
     "projection.py": "seed signature adaptation",
     "journal.py": "signature memory weave",
     "files.py": "seed signature",
     "store.py": "signature memory seed",
 }
-# Of these files only a part keeps an invariant. The rest is styling, or HTTP.
+# Of these files only a part keeps an invariant. The rest is styling, advice, or HTTP.
 PARTS = {
+    "home.py": {"Home.start", "Home.install", "Home.locked", "Home.transaction"},
     "weave/wallpaper.py": {"draw", "kind", "cells"},
     "client.py": {"BAD_ENDINGS", "build_of", "whole", "streamed", "require_finished", "text_of"},
 }

@@ -10,7 +10,7 @@ from msgspec import Struct
 from invariants.engine.case import Case
 from invariants.engine.tally import Tally
 from invariants.errors import UsageError
-from tests.mutation.laboratory import Laboratory
+from tests.mutation.laboratory import PLAIN_FILES, Laboratory
 from tests.mutation.mutants import SCOPE, Mutant
 
 FOREIGN = 6  # how much less a case written for another invariant is worth
@@ -27,11 +27,13 @@ def case_id(case: Case) -> str:
 
 
 def is_enumerated(case: Case) -> bool:
-    return not case.family.endswith("/search")
+    return not case.family.endswith("/search") and case.family != PLAIN_FILES
 
 
 def asserting(tally: Tally) -> set[str]:
-    return {clause for clause, counts in tally.clauses.items() if counts.assertions}
+    """The clauses that made an assertion, and each `clause: path` on which they did."""
+    spoke = {clause: counts for clause, counts in tally.clauses.items() if counts.assertions}
+    return {*spoke, *(f"{clause}: {path}" for clause, counts in spoke.items() for path in counts.reached)}
 
 
 def objection(tally: Tally) -> str:
@@ -51,16 +53,18 @@ def footprint(laboratory: Laboratory, case: Case) -> Footprint:
 
 
 class Survey:
-    def __init__(self, cases: dict[str, Case], footprints: dict[str, Footprint]) -> None:
-        self.cases = cases
-        self.asserting = {case: footprints[case].asserting for case in cases}
+    def __init__(self, cases: dict[str, Case], footprints: dict[str, Footprint], pins: set[str]) -> None:
+        self.cases, self.pins = cases, pins
+        self.asserting = {case: {one for one in footprints[case].asserting if ":" not in one} for case in cases}
         self._costs = {case: footprints[case].cost for case in cases}
         self._arcs: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
         self._reaching: dict[tuple[str, int], set[str]] = defaultdict(set)
-        self.witnesses: dict[str, set[str]] = defaultdict(set)  # by clause, its enumerated cases in which it asserts
+        # By clause or pinned path, the clause's own enumerated cases in which it asserts.
+        self.witnesses: dict[str, set[str]] = defaultdict(set)
         for case in cases:
-            for clause in self.asserting[case].intersection(cases[case].clauses) if is_enumerated(cases[case]) else ():
-                self.witnesses[clause].add(case)
+            for shown in footprints[case].asserting if is_enumerated(cases[case]) else ():
+                if shown.partition(":")[0] in cases[case].clauses:
+                    self.witnesses[shown].add(case)
             for arc in footprints[case].arcs:
                 file, _, line = arc.split()
                 self._arcs[file][case].add(arc)
@@ -74,7 +78,7 @@ class Survey:
     def is_own(self, mutant: Mutant, case: str) -> bool:
         """Whether the case is written for an invariant that the mutant's file keeps."""
         invariant = self.cases[case].family.partition("/")[0]
-        return invariant in SCOPE[mutant.file].split() and is_enumerated(self.cases[case])
+        return invariant in SCOPE[mutant.file].split() and not self.cases[case].family.endswith("/search")
 
     def cheapest_first(self, cases: set[str]) -> list[str]:
         return sorted(cases, key=lambda case: (self._costs[case], case))

@@ -7,9 +7,8 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from invariants.engine.case import CONTROL
-from invariants.engine.check import Bench
 from invariants.errors import UsageError
-from tests.mutation.laboratory import Laboratory
+from tests.mutation.laboratory import Benches, Laboratory
 from tests.mutation.mutants import Mutant
 from tests.mutation.survey import Survey, asserting, case_id, objection, require_sound
 
@@ -70,13 +69,13 @@ class Trials:
         own = [case for case in telling if self._survey.is_own(task.mutant, case)]
         return [case for case in dict.fromkeys(first + telling[:FIRST_CASES] + own + telling) if case in reaching]
 
-    def _hunt(self, bench: Bench, due: list[str], reaching: set[str], result: Result) -> None:
-        expected: set[str] = set()
+    def _hunt(self, bench: Benches, due: list[str], reaching: set[str], result: Result) -> None:
+        expected = set(self._survey.pins)
         shown: set[str] = set()
         troubles = 0
 
         def in_turn() -> Iterator[str]:
-            """A mutant that silences a clause violates nothing, so that is asked early as well as last."""
+            """A mutant that silences a clause or a path violates nothing, so that is asked early as well as last."""
             for stretch in due[:EARLY], due[EARLY:]:
                 if not result.why or result.killer:
                     yield from stretch

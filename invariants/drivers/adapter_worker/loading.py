@@ -17,6 +17,7 @@ class Loaded:
     def __init__(self) -> None:
         self.factory: Any = None
         self.operations: dict[str, list[str]] = {}
+        self.refusals: tuple[type[BaseException], ...] = ()  # any other exception is a failure of the adapter
         self.touched_home = False  # then importing is a part of starting, and cannot be done once for all
         self.problem: str | None = None
 
@@ -52,6 +53,7 @@ def load(plan: dict[str, Any]) -> Loaded:
         importing = False
     try:
         loaded.operations = _operations(loaded.factory, plan["operations"])
+        loaded.refusals = _refusals(loaded.factory)
     except TypeError as error:
         loaded.problem = f"{plan['adapter']}: {error}"
     return loaded
@@ -62,6 +64,14 @@ def _in_home(path: object, home: str) -> bool:
     if not isinstance(path, (str, bytes, os.PathLike)) or os.fsdecode(path).startswith("<"):
         return False
     return os.path.abspath(os.fsdecode(path)).startswith(home)
+
+
+def _refusals(adapter: Any) -> tuple[type[BaseException], ...]:
+    declared = getattr(adapter, "refusal_types", BaseException)
+    kinds = tuple(declared) if isinstance(declared, (tuple, list)) else (declared,)
+    if not all(inspect.isclass(kind) and issubclass(kind, BaseException) for kind in kinds):
+        raise TypeError("`refusal_types` must be exception classes, as in `refusal_types = (MyError,)`.")
+    return kinds
 
 
 def _operations(adapter: Any, known: dict[str, list[str]]) -> dict[str, list[str]]:

@@ -90,9 +90,9 @@ class Server:
                     return {"ok": None}
                 method = getattr(self._adapter, operation)
                 result = self._finish(method(**{name: call[name] for name in operations[operation]}), call)
-        except NotImplementedError:
-            return {"error": traceback.format_exc(limit=-3)}
         except (Exception, SystemExit) as error:
+            if isinstance(error, NotImplementedError) or not isinstance(error, self._loaded.refusals):
+                return {"error": traceback.format_exc(limit=-3)}
             status = getattr(error, "status", None)
             return {"refused": str(error) or type(error).__name__, "status": status if type(status) is int else None}
         if isinstance(result, dict) and "refused" in result:

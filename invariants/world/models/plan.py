@@ -13,6 +13,7 @@ from invariants.world.models.names import same_model
 
 _SMALL_TALK = (" sounds good", " to me,", " tell me more.")
 _ANOTHER_MODEL = "some-other-model"
+_HALF: tuple[ModelFault, ...] = ("cut", "length", "filtered")  # of the reply gets out
 
 RuleStep = TypeVar("RuleStep", Fail, Script)
 
@@ -97,13 +98,13 @@ class Plan:
         failure = _use_newest(self._failures, [rule for rule in self._failures if self._fails(rule, request)])
         # Without its prefix, so that a stored id is never taken for the reply's text.
         reply = Reply(id=own_mark.removeprefix("zq"), fault=failure.how if failure else None)
-        if reply.fault not in (None, "cut"):
+        if reply.fault not in (None, *_HALF):
             return reply
         if script := _use_newest(self._scripts, [rule for rule in self._scripts if self._answers(rule.step, request)]):
             reply.chunks, reply.tool_calls, reply.scripted = script.chunks, script.tool_calls, True
         else:
             reply.chunks = (own_mark, *_SMALL_TALK)
-        if reply.fault == "cut":
+        if reply.fault in _HALF:
             reply.chunks, reply.tool_calls = reply.chunks[: max(1, len(reply.chunks) // 2)], ()
         return reply
 

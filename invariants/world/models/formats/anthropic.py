@@ -35,6 +35,8 @@ ANTHROPIC = Provider(
     error_body=lambda error: {"type": "error", "error": {"type": error.type, "message": error.message}},
 )
 
+_EARLY_ENDINGS: dict[str | None, str] = {"length": "max_tokens", "filtered": "refusal"}
+
 
 def _take_messages(body: Json, memory: Memory) -> list[Message]:
     return read_instructions(body.pop("system", None), memory) + read_messages(body.pop("messages", None), memory)
@@ -52,7 +54,7 @@ def _plain(answer: Answer) -> Json:
         "role": "assistant",
         "model": answer.request.build,
         "content": [*text, *calls],
-        "stop_reason": "tool_use" if calls else "end_turn",
+        "stop_reason": _EARLY_ENDINGS.get(answer.reply.fault, "tool_use" if calls else "end_turn"),
         "stop_sequence": None,
         "usage": {"input_tokens": answer.input_tokens, "output_tokens": answer.output_tokens},
     }

@@ -63,7 +63,8 @@ def _part(answer: Answer, content: Json) -> Json:
 def _last_part(answer: Answer, content: Json) -> Json:
     counts = {"prompt_eval_count": answer.input_tokens, "eval_count": answer.output_tokens}
     durations = {"total_duration": 3000, "load_duration": 1000, "prompt_eval_duration": 1000, "eval_duration": 1000}
-    return {**_part(answer, content), "done": True, "done_reason": "stop", **counts, **durations}
+    reason = "length" if answer.reply.fault in ("length", "filtered") else "stop"  # Ollama has no filter
+    return {**_part(answer, content), "done": True, "done_reason": reason, **counts, **durations}
 
 
 def _with_tool_calls(answer: Answer, content: Json) -> Json:

@@ -82,7 +82,8 @@ def _tool_calls(answer: Answer) -> list[Json]:
 
 
 def _finish_reason(answer: Answer) -> str:
-    return "tool_calls" if answer.reply.tool_calls else "stop"
+    usual = "tool_calls" if answer.reply.tool_calls else "stop"
+    return {"length": "length", "filtered": "content_filter"}.get(answer.reply.fault or "", usual)
 
 
 def _take_messages(body: Json, memory: Memory) -> list[Message]:
@@ -111,11 +112,13 @@ def _take_prompt(body: Json, memory: Memory) -> list[Message]:
 
 
 def _completion_plain(answer: Answer) -> Json:
-    return _with_usage(answer, _envelope(answer, "text_completion", _choice("stop", text=answer.reply.text)))
+    return _with_usage(
+        answer, _envelope(answer, "text_completion", _choice(_finish_reason(answer), text=answer.reply.text))
+    )
 
 
 def _completion_events(answer: Answer) -> Iterator[bytes]:
-    choices = [*[_choice(text=chunk) for chunk in answer.reply.chunks], _choice("stop", text="")]
+    choices = [*[_choice(text=chunk) for chunk in answer.reply.chunks], _choice(_finish_reason(answer), text="")]
     return _stream(answer, "text_completion", choices)
 
 

@@ -22,6 +22,8 @@ _CONTEXT_LENGTH = Error(
 )
 _PROVIDER = replace(OPENAI, errors={**OPENAI.errors, "context_length": _CONTEXT_LENGTH})
 
+_EARLY_ENDINGS: dict[str | None, str] = {"length": "max_output_tokens", "filtered": "content_filter"}
+
 
 def _take_messages(body: Json, memory: Memory) -> list[Message]:
     messages = read_instructions(body.pop("instructions", None), memory)
@@ -102,7 +104,9 @@ def _plain(answer: Answer) -> Json:
         "output_tokens_details": {"reasoning_tokens": 0},
         "total_tokens": read + written,
     }
-    return _response(answer, status="completed", output=_output(answer), usage=usage)
+    details = {"reason": _EARLY_ENDINGS[answer.reply.fault]} if answer.reply.fault in _EARLY_ENDINGS else None
+    status = "incomplete" if details else "completed"
+    return _response(answer, status=status, incomplete_details=details, output=_output(answer), usage=usage)
 
 
 def _events(answer: Answer) -> Iterator[bytes]:
@@ -121,7 +125,7 @@ def _happenings(answer: Answer) -> Iterator[tuple[str, Json]]:
         for name, fields in _writing_text(answer) if is_message else _writing_call(item):
             yield name, {"output_index": index, "item_id": item["id"], **fields}
         yield "output_item.done", {"output_index": index, "item": item}
-    yield "completed", {"response": completed}
+    yield completed["status"], {"response": completed}
 
 
 def _writing_text(answer: Answer) -> Iterator[tuple[str, Json]]:

@@ -1,0 +1,152 @@
+"""Paths that only some systems have. A config pins them in `[check.reach]`, so that losing one is not green."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from invariants.api import Event, Paths, Request, Trace, marks_in
+from invariants.specs._common import MODEL_FAULTS, answering
+from invariants.specs._documents import texts_of, window
+from invariants.specs._memories import handle, handles_in
+from invariants.steps import Chat, Crash, Job, Remember, Work
+
+_HISTORY = 3  # the fewest earlier turns that show order and gaps
+_NEARLY = 0.9
+
+
+def _answered(trace: Trace) -> list[tuple[Event, Chat, Request, list[Event]]]:
+    """Each answered turn with the request that brought its reply, and its conversation's acts up to then."""
+    found = []
+    for events in trace.installs():
+        earlier: dict[str, list[Event]] = {}
+        for event in events:
+            if isinstance(step := event.step, Chat | Job):
+                acts = earlier.setdefault(step.conversation, [])
+                if isinstance(step, Chat) and event.answered and (request := answering(event)):
+                    found.append((event, step, request, acts[-20:]))
+                acts.append(event)
+    return found
+
+
+def _in_order(texts: Sequence[str], request: Request) -> bool:
+    places = [request.text.find(text) for text in texts]
+    return min(places) >= 0 and places == sorted(places)
+
+
+def _context(event: Event, chat: Chat, request: Request, earlier: list[Event]) -> Iterator[str]:
+    turns = [(act.step.message, act.delivered) for act in earlier if isinstance(act.step, Chat)]
+    if len(turns) >= _HISTORY and _in_order([*(text for turn in turns for text in turn), chat.message], request):
+        yield "history"
+    if request.stream and event.outcome and len(event.outcome.chunks) > 1:
+        yield "a live stream"
+
+
+def _recoveries(trace: Trace) -> Iterator[str]:
+    for event in trace.events:
+        for failed, following in pairwise(event.prompts):
+            if failed.fault and following.messages == failed.messages:
+                way = "retry" if following.model == failed.model else "fallback"
+                yield f"{way} after {failed.fault}"
+                if following.stream:
+                    yield f"streamed {way}"
+
+
+def _ordinary(trace: Trace) -> Iterator[str]:
+    yield from _recoveries(trace)
+    first, *others = trace.system.config.system.models
+    for event, chat, request, earlier in trace.derive(_answered):
+        if request.explicit or (len(event.prompts) > 1 and event.prompts[0].fault):
+            continue
+        yield from _context(event, chat, request, earlier)
+        if chat.model in others and request.model == chat.model:
+            yield "a named model"
+        if not (earlier or chat.model) and request.model == first:
+            yield "the default model"
+        if not earlier and len(event.prompts) > 1:
+            yield "a task beside the first turn"
+        yield from (f"with {what}" for what in ("speaker", "attachment") if _carries(request, getattr(chat, what)))
+        yield from _compactions(request, earlier)
+
+
+def _carries(request: Request, text: str | None) -> bool:
+    return text is not None and text in request.text
+
+
+def _compactions(request: Request, earlier: list[Event]) -> Iterator[str]:
+    """A reply that the person never saw has taken the place of some of what they said, though not of the last."""
+    sent = marks_in(request.text)
+    kept = [marks_in(act.step.message) <= sent for act in earlier if isinstance(act.step, Chat)]
+    for act in earlier if kept[-1:] == [True] and not all(kept) else ():
+        if sent & marks_in(" ".join(task.reply for task in act.prompts)) - marks_in(act.delivered):
+            yield "compaction by a job" if isinstance(act.step, Job) else "compaction in a turn"
+
+
+def _windows(trace: Trace) -> Iterator[str]:
+    room = window(trace.system.config.claims["identity"])
+    for _, chat, request, earlier in trace.derive(_answered):
+        said = [act.step.message for act in earlier if isinstance(act.step, Chat) and act.answered]
+        if sum(map(len, texts_of(request))) > _NEARLY * room:
+            yield "a nearly full window"
+        if said and len(chat.message) + sum(map(len, said)) > room:
+            yield "some history dropped" if said[-1] in request.text else "all history dropped"
+
+
+def _assignments(trace: Trace) -> Iterator[str]:
+    known = trace.system.config.system.models
+    for event in trace.events:
+        named = isinstance(event.step, Chat) and event.step.model
+        for request in event.prompts[:1] if not named else ():
+            if request.model in (event.state.listing or ()) and request.model not in known and not request.explicit:
+                yield "a listed model for a turn" if isinstance(event.step, Chat) else "a listed model for a job"
+
+
+def _explicit(trace: Trace) -> Iterator[str]:
+    for event, chat, request, earlier in trace.derive(_answered):
+        if request.explicit and request.model == chat.model:
+            yield from _context(event, chat, request, earlier)
+
+
+def _torn(trace: Trace) -> Iterator[str]:
+    return ("a torn journal" for event, crash in trace.of(Crash) if crash.tears and event.effect)
+
+
+def _offers(trace: Trace) -> Iterator[str]:
+    for event, chat, request, _ in trace.derive(_answered):
+        sent, handles = marks_in(request.text) - marks_in(chat.message), handles_in(request.text)
+        for kept, memory in trace.of(Remember):
+            if kept.index < event.index and sent & marks_in(memory.text) - {handle(memory.file)}:
+                yield "a memory in a prompt"
+                if handle(memory.file) in handles - handles_in(memory.text):
+                    yield "a file in a prompt"
+    works = {event.outcome.value.file for event, _ in trace.of(Work) if event.answered and event.outcome}
+    if any(memory.file in works for _, memories in trace.seen("memories") for memory in memories):
+        yield "a remembered work"
+
+
+def _open_rows(trace: Trace) -> Iterator[str]:
+    return ("an open row" for _, days in trace.seen("days") if not all(day.closed for day in days))
+
+
+_CONTEXT = ("history", "a live stream")
+_WAYS = ("retry", "fallback")
+
+ORDINARY = Paths(
+    _ordinary,
+    (
+        *_CONTEXT,
+        "a named model",
+        "the default model",
+        "a task beside the first turn",
+        "with speaker",
+        "with attachment",
+        "compaction by a job",
+        "compaction in a turn",
+        *(f"streamed {way}" for way in _WAYS),
+        *(f"{way} after {fault}" for way in _WAYS for fault in MODEL_FAULTS),
+    ),
+)
+WINDOWS = Paths(_windows, ("a nearly full window", "some history dropped", "all history dropped"))
+ASSIGNMENTS = Paths(_assignments, ("a listed model for a job", "a listed model for a turn"))
+EXPLICIT = Paths(_explicit, _CONTEXT)
+TORN = Paths(_torn, ("a torn journal",))
+OFFERS = Paths(_offers, ("a memory in a prompt", "a file in a prompt", "a remembered work"))
+OPEN_ROWS = Paths(_open_rows, ("an open row",))
