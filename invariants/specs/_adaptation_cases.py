@@ -5,7 +5,8 @@ import re
 
 from invariants import steps as s
 from invariants.api import Cases, Move, Moves, System, mark
-from invariants.specs._common import filler
+from invariants.specs._common import filler, long_message
+from invariants.specs._documents import window
 from invariants.specs._profiles import SLOT, Settings, night
 from invariants.steps import Chat, Fail, Heal, Look, Repeat, Restart, Script, Step, Wait
 
@@ -100,6 +101,9 @@ def learning(system: System, settings: Settings) -> Cases:
     opening = [*life.talk(week, week * 3), *night]
     changing = [step for number in (1, 2, 3) for step in (*life.profiler(number), TALK, TALK, *night)]
     yield "a week of talk, and a manner that changes", [*opening, *changing]
+    if (identity := system.config.identity) and identity.context_window:
+        pasted = Repeat(3, (Chat(message=long_message(max(window(identity) * 2 // 5, 20))),))
+        yield "after long pasted texts", [*opening, pasted, *changing]
     if (replies := len(settings.replies)) > 2:
         each = [step for number in range(1, replies) for step in (*life.profiler(number), TALK, *night)]
         yield "each of the profiler's replies", [*opening, *each]

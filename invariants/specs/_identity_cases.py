@@ -74,7 +74,8 @@ def unusual_loss(system: System, settings: Settings) -> Cases:
 def changed_document(system: System, settings: Settings) -> Cases:
     """Each document is edited twice; and after a refusal it is written anew, or mended in the same conversation."""
     for file in settings.documents:
-        yield f"{file} edited", [Chat(), Edit(file), Restart(), Chat("after"), Edit(file), Restart(), Chat("last")]
+        twice = [step for name in ("after", "last") for step in (Edit(file), Restart(), Chat(name))]
+        yield f"{file} edited", [Chat(), *twice, Look(("disk",))]
     for file, how in product(settings.documents, LOST[:2]):
         yield f"{file} {how}, rewritten", [Chat(), Break(file, how), Chat(), Edit(file), Restart(), Chat("after")]
     file = settings.documents[0]

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from posixpath import basename, dirname
 
+from msgspec.structs import replace
+
 from invariants import steps as s
 from invariants.api import Cases, Move, Moves, System, mark
 from invariants.specs._memories import NEEDS, Settings, reconciliation
@@ -65,6 +67,10 @@ def deletions(system: System, settings: Settings) -> Cases:
     yield "a file", [*opening, *losing(note, Delete(note.file))]
     yield "a subfolder", [*opening, *losing(story.nested, Delete(story.sub))]
     yield "a file that its memory does not name", [*opening, *losing(story.other, Delete(story.other.file))]
+    crowd = [Note.at(system, f"{number}-{{}}.txt") for number in range(24)]
+    among = Chat("crowded", f"We spoke of {crowd[12].cue}, and settled on what?")
+    kept = [step for each in crowd for step in each.kept]
+    yield "one among many", [*kept, LOOK, among, Delete(crowd[12].file), *reconcile, replace(among, conversation="c2")]
     newcomer = Write(note.file, "Something else altogether.")
     yield "a new file at the old path", [*opening, *story.deletion, newcomer, *reconcile, *story.ask(note)]
     heir = Remember(note.file, f"A new thing, {mark('heir')}.")

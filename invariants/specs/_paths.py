@@ -11,6 +11,7 @@ from invariants.steps import Chat, Crash, Job, Remember, Work
 
 _HISTORY = 3  # the fewest earlier turns that show order and gaps
 _NEARLY = 0.9
+_CROWD = 20
 
 
 def _answered(trace: Trace) -> list[tuple[Event, Chat, Request, list[Event]]]:
@@ -46,12 +47,15 @@ def _recoveries(trace: Trace) -> Iterator[str]:
             if failed.fault and following.messages == failed.messages:
                 way = "retry" if following.model == failed.model else "fallback"
                 yield f"{way} after {failed.fault}"
+                if following.model not in trace.system.config.system.models and way == "fallback":
+                    yield "a fallback from another list"
                 if following.stream:
                     yield f"streamed {way}"
 
 
 def _ordinary(trace: Trace) -> Iterator[str]:
     yield from _recoveries(trace)
+    yield from _jobs_with_history(trace)
     first, *others = trace.system.config.system.models
     for event, chat, request, earlier in trace.derive(_answered):
         if request.explicit or (len(event.prompts) > 1 and event.prompts[0].fault):
@@ -59,12 +63,23 @@ def _ordinary(trace: Trace) -> Iterator[str]:
         yield from _context(event, chat, request, earlier)
         if chat.model in others and request.model == chat.model:
             yield "a named model"
-        if not (earlier or chat.model) and request.model == first:
+        if event is trace.events[0] and not chat.model and request.model == first:
             yield "the default model"
-        if not earlier and len(event.prompts) > 1:
+        if not earlier and event.undisturbed and len(event.prompts) > 1:
             yield "a task beside the first turn"
         yield from (f"with {what}" for what in ("speaker", "attachment") if _carries(request, getattr(chat, what)))
         yield from _compactions(request, earlier)
+
+
+def _jobs_with_history(trace: Trace) -> Iterator[str]:
+    """Every job that is prepared by a turn has been seen to read one."""
+    jobs = trace.system.config.jobs
+    unseen = {name for name, job in jobs.items() if any(isinstance(step, Chat) for step in job.prepare)}
+    said = {mark for _, chat in trace.of(Chat) for mark in marks_in(chat.message)}
+    for event, job in trace.of(Job):
+        if unseen and any(said & marks_in(request.text) for request in event.prompts):
+            unseen.discard(job.name)
+            yield from () if unseen else ["jobs with history"]
 
 
 def _carries(request: Request, text: str | None) -> bool:
@@ -88,6 +103,14 @@ def _windows(trace: Trace) -> Iterator[str]:
             yield "a nearly full window"
         if said and len(chat.message) + sum(map(len, said)) > room:
             yield "some history dropped" if said[-1] in request.text else "all history dropped"
+
+
+def _archives(trace: Trace) -> Iterator[str]:
+    for event, files in trace.seen("disk"):
+        on_disk = set().union(*files.values())
+        edited = [versions for versions in event.state.documents.values() if len(versions) > 2]
+        if edited and all(marks_in(version.text) <= on_disk for versions in edited for version in versions):
+            yield "earlier texts kept"
 
 
 def _assignments(trace: Trace) -> Iterator[str]:
@@ -115,6 +138,8 @@ def _offers(trace: Trace) -> Iterator[str]:
         for kept, memory in trace.of(Remember):
             if kept.index < event.index and sent & marks_in(memory.text) - {handle(memory.file)}:
                 yield "a memory in a prompt"
+                if len(trace.of(Remember)) > _CROWD and marks_in(memory.text) & marks_in(chat.message):
+                    yield "one memory among many"
                 if handle(memory.file) in handles - handles_in(memory.text):
                     yield "a file in a prompt"
     works = {event.outcome.value.file for event, _ in trace.of(Work) if event.answered and event.outcome}
@@ -133,6 +158,8 @@ ORDINARY = Paths(
     _ordinary,
     (
         *_CONTEXT,
+        "jobs with history",
+        "a fallback from another list",
         "a named model",
         "the default model",
         "a task beside the first turn",
@@ -145,8 +172,9 @@ ORDINARY = Paths(
     ),
 )
 WINDOWS = Paths(_windows, ("a nearly full window", "some history dropped", "all history dropped"))
+ARCHIVES = Paths(_archives, ("earlier texts kept",))
 ASSIGNMENTS = Paths(_assignments, ("a listed model for a job", "a listed model for a turn"))
 EXPLICIT = Paths(_explicit, _CONTEXT)
 TORN = Paths(_torn, ("a torn journal",))
-OFFERS = Paths(_offers, ("a memory in a prompt", "a file in a prompt", "a remembered work"))
+OFFERS = Paths(_offers, ("a memory in a prompt", "one memory among many", "a file in a prompt", "a remembered work"))
 OPEN_ROWS = Paths(_open_rows, ("an open row",))

@@ -3,13 +3,14 @@
 import re
 from dataclasses import dataclass, field
 from datetime import date
+from itertools import takewhile
 from typing import Literal
 
 from invariants.api import Event, Request, System, Table, Trace
 from invariants.settings import Text
 from invariants.specs._calendar import Calendar, is_own
-from invariants.specs._routine import Routine
-from invariants.steps import Chat, Count
+from invariants.specs._routine import Routine, troubled
+from invariants.steps import Chat, Count, Crash, Script
 
 SLOT = "{payload}"
 
@@ -176,7 +177,7 @@ def nights(trace: Trace) -> list[Night]:
     system, found = trace.system, []
     settings: Settings = system.config.claims["adaptation"]
     routine = night(system)
-    completions = routine.completions(trace)
+    completions = routine.completions(trace) | (routine.ends(trace) & _unexcused(trace, settings))
     for events in trace.installs():
         calendar, talked, number, runs = Calendar(), date.max, 0, 0
         profile: str | None = None
@@ -207,3 +208,14 @@ def nights(trace: Trace) -> list[Night]:
                     )
                 profile, earlier, asked, runs, fed = event.views["profile"], asked or earlier, [], 0, False
     return found
+
+
+def _unexcused(trace: Trace, settings: Settings) -> set[int]:
+    """The acts before any trouble. A profiler that is scripted to answer as the system expects is none."""
+
+    def is_calm(event: Event) -> bool:
+        if isinstance(event.step, Script):
+            return "".join(event.step.chunks) in settings.replies
+        return not (troubled(event) or isinstance(event.step, Crash))
+
+    return {event.index for events in trace.installs() for event in takewhile(is_calm, events) if event.undisturbed}

@@ -197,6 +197,7 @@ def no_stand_in(trace: Trace, settings: Settings) -> Assertions:
     "recovers",
     why="A refusal that outlives its cause, or a cache that outlives an edit, leaves the owner with nothing to mend.",
     falsified_by="After a mend or an edit and a restart, a new conversation that is refused or gets the old text.",
+    further=_paths.ARCHIVES,
 )
 def recovers(trace: Trace, settings: Settings) -> Assertions:
     """Once the document is mended or edited, the next start serves the new text.

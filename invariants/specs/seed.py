@@ -4,7 +4,9 @@ What can be rolled again is a draft. A work matters because it is the only one t
 """
 
 from collections.abc import Iterator
+from datetime import timedelta
 from hashlib import sha256
+from itertools import takewhile
 from typing import Annotated
 
 from msgspec import Meta
@@ -127,9 +129,11 @@ def monotonic(trace: Trace, settings: Settings) -> Assertions:
     back.
 
     A killed attempt may or may not count, and a turn or a job may make a work of its own. A refused attempt does not
-    count. Every stage that has been passed must have its file, unless the user has touched it.
+    count. Every stage that has been passed must have its file, unless the user has touched it. A kill must not stop
+    the works for good.
     """
     for events in trace.derive(intact_installs) if trace.of(Work) else ():
+        yield from _unstuck(events)
         least = most = passed = 0
         touched: set[str] = set()
         for event in in_order_of_stage(events):
@@ -294,7 +298,16 @@ def second_chances(system: System, settings: Settings) -> Cases:
         yield name, [WORK, WORK, *steps, WORKS, WORK, WORKS, Restart(), *every_job(system), WORK, WORKS]
     for before in (0, 1):
         for at in range(1, MOST_WRITES + 1):
-            killed: list[Step] = [Crash(WORK, at), Look(("files",)), Wait(hours=1), WORK, WORK, WORKS]
+            killed: list[Step] = [
+                Crash(WORK, at),
+                Look(("files",)),
+                Wait(hours=1),
+                WORK,
+                WORK,
+                Wait(days=1),
+                WORK,
+                WORKS,
+            ]
             yield f"work {before + 1} killed at write {at}", [WORK, WORK, Install(), *[WORK] * before, *killed]
 
 
@@ -350,6 +363,21 @@ def _listed(look: Event, view: Works, passed: int, touched: set[str]) -> Asserti
     for work in view.works:
         if work.stage < passed and work.file not in look.views["files"] and touched.isdisjoint(lineage(work.file)):
             yield expect(False, look, f"work {work.stage} was counted, but {work.file} is not there", kind="no work")
+
+
+def _unstuck(events: list[Event]) -> Assertions:
+    """Only among the first works, and a day after the kill: a system may ration them, and a lock may have to expire."""
+    killed: Event | None = None
+    for event in takewhile(lambda event: not isinstance(event.step, Break | Write | Delete | Clock), events):
+        if isinstance(event.step, Work) and event.outcome:
+            if killed and event.undisturbed and event.now - killed.now >= timedelta(days=1):
+                message = f"a day after a kill, the next work is refused: {event.text[-200:]}"
+                yield expect(event.answered, event, message, kind="stuck")
+            if event.answered and event.outcome.value.stage > 1:
+                return
+            killed = event if event.outcome.status == "killed" else None if event.answered else killed
+        elif isinstance(event.step, Chat | Job):
+            killed = None  # it may have made the day's work
 
 
 def _provocation(event: Event) -> str | None:

@@ -220,6 +220,12 @@ def profile_of_any_length() -> None:
     _free_text(html.escape, longest=None)
 
 
+@saboteur("adaptation.profiled")
+def pasted_text_stops_the_profiler() -> None:
+    """Messages go to the profiler whole, so after a few long ones its request is too long, night after night."""
+    adaptation.LONGEST_SAMPLE = 10**9
+
+
 @honest("adaptation.inert", "adaptation.withheld", adaptation=FENCED)
 def fenced_free_text_profile() -> None:
     """The profile is free text: escaped, cut to length and fenced."""

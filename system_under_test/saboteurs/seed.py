@@ -202,6 +202,19 @@ def palette_added() -> None:
     setattr(picture, "PALETTES", (*picture.PALETTES, picture.PALETTES[0]._replace(sun=0xFFFFFF)))  # noqa: B010
 
 
+@saboteur("seed.monotonic")
+def lock_file_outlives_a_kill() -> None:
+    """A lock file keeps two advances apart, and after a kill nothing removes it."""
+
+    @instead_of(seed, "make")
+    def make(original: Any, home: Home) -> Any:
+        os.close(os.open(lock := home.path("state/making"), os.O_CREAT | os.O_EXCL))
+        try:
+            return original(home)
+        finally:
+            os.remove(lock)
+
+
 @honest("seed.no-reroll", "seed.monotonic")
 def deleted_work_restored() -> None:
     """A start puts each deleted work back, byte for byte."""

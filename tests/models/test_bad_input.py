@@ -28,6 +28,7 @@ def nested(levels):
         (CHAT, b"{}", 400, "`messages` must be a list"),
         (CHAT, b'{"model":5,"messages":[]}', 400, "`model` must be a string"),
         (CHAT, b'{"messages":[{"role":"narrator"}]}', 400, "`role` must be one of"),
+        (CHAT, b'{"messages":[{"role":"user","content":null}]}', 400, "`content` is null"),
         (CHAT, nested(MAX_NESTING + 1), 400, "limit of 128 levels"),
         (CHAT, nested(100_000), 400, "limit of 128 levels"),
         ("/v1/embeddings", b'{"input":"a","dimensions":0}', 400, "`dimensions` must be positive"),

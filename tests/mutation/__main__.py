@@ -25,7 +25,7 @@ from tests.mutation.survey import Footprint, Survey, case_id, footprint
 from tests.mutation.trial import Result, Task, Trials
 
 # The most cases for a labelled survivor. Any other mutant meets every case that reaches it before it survives.
-MOST_CASES = {"equivalent": 6, "unpromised": 40, "miss": 100}
+MOST_CASES = {"equivalent": 6, "wording": 12, "threshold": 12, "unpromised": 40, "miss": 100}
 
 
 class Saved(Struct):
@@ -158,11 +158,11 @@ def report(mutants: list[Mutant], results: dict[str, Result], known: dict[str, l
         elif label and kind == "unpromised":
             topics[label.topic] += 1
     total = sum(rows.values(), Counter[str]())
-    rate = labels.kill_rate(total, "miss", "unclassified")
-    wider = labels.kill_rate(total, "miss", "unclassified", "unpromised")
+    rate = labels.kill_rate(total, "miss", "unclassified", "unpromised")
+    wider = labels.kill_rate(total, "miss", "unclassified", "unpromised", "wording", "threshold")
     print(labels.table({**rows, "all": total}))
     print("unpromised:", ", ".join(f"{topic} {count}" for topic, count in topics.most_common()) or "none")
-    print(f"killed: {rate:.1%} without the unpromised survivors, {wider:.1%} with them")
+    print(f"killed: {rate:.1%} without the survivors of wording or a threshold, {wider:.1%} with them")
     if total["unclassified"]:
         print(f"Write a case that kills each unclassified survivor, or label it in {labels.FILE}.")
     return int(bool(total["unclassified"]) or rate < labels.LEAST_RATE)

@@ -11,7 +11,7 @@ from invariants.inputs import convert
 
 FILE = Path(__file__).with_name("survivors.toml")
 
-Kind = Literal["equivalent", "unpromised", "miss"]
+Kind = Literal["equivalent", "wording", "threshold", "unpromised", "miss"]
 LEAST_RATE = 0.95
 
 

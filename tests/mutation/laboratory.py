@@ -49,6 +49,8 @@ class Laboratory:
     def __init__(self, folder: Path, configs: dict[bool, Config], stack: ExitStack) -> None:
         self.bench, self._folder, self._configs = Benches(configs, stack), folder, configs
         self.pins = {f"{clause}: {path}" for clause, paths in configs[False].check.pins.items() for path in paths}
+        # A declared job that never calls the model makes a check inconclusive in the same way.
+        self.pins |= {f"identity.whole: job {name}" for name, job in configs[False].jobs.items() if job.calls_model}
 
     def traced(self, case: Case) -> tuple[Tally, list[str]]:
         """Run the reference itself. Each arc is `file from to`, with 0 for entering or leaving a function."""
@@ -95,7 +97,8 @@ def laboratory(package: Path) -> Iterator[Laboratory]:
         compileall.compile_dir(folder, quiet=1)
         environment = {"PYTHONPATH": name, "PYTHONDONTWRITEBYTECODE": "1"}
         system = {"system": {"python": "mutant_adapter:Adapter", "timeout": TIMEOUT, "env": environment}}
-        configs = {False: declared(copy, system), True: extended_config(copy / "before-vault.toml", system)}
+        unseeded = {"system": {"options": {"seed": None}}}  # so that it draws its own, as it does outside the harness
+        configs = {False: declared(copy, system), True: extended_config(copy / "before-vault.toml", system, unseeded)}
         with ExitStack() as stack:
             place = Laboratory(folder, configs, stack)
             for plain in configs:

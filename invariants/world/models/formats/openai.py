@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from invariants.wire import Message
-from invariants.world.models.bodies import Json
+from invariants.world.models.bodies import Json, Unreadable
 from invariants.world.models.formats.base import CREATED, Answer, ChatFormat, Error, Provider, data_event
 from invariants.world.models.memory import Memory
 from invariants.world.models.neutral import read_inputs, read_messages
@@ -87,7 +87,12 @@ def _finish_reason(answer: Answer) -> str:
 
 
 def _take_messages(body: Json, memory: Memory) -> list[Message]:
-    return read_messages(body.pop("messages", None), memory)
+    messages = body.pop("messages", None)
+    read = read_messages(messages, memory)
+    # OpenAI refuses it too. A null system message is served, so that the clauses can name what it lacks.
+    if {"role": "user", "content": None} in messages:
+        raise Unreadable("a user message's `content` is null")
+    return read
 
 
 def _chat_plain(answer: Answer) -> Json:
