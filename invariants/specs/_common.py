@@ -80,7 +80,7 @@ def everyday_life(system: System) -> Cases:
     for model in system.config.system.models:
         yield f"naming {model}", [Chat(model=model), Chat(), Chat(model=model)]
     yield "a branch", [Chat(), Chat(), Chat(branch=1), Chat(branch=0)]
-    yield "from another speaker", [Chat(), Chat(speaker="a guest")]
+    yield "from another speaker", [Chat(), Chat(speaker="a guest"), Chat(speaker="a neighbour")]
     yield "with an attachment", [Chat(), Chat(attachment="photo.png")]
     yield (
         "a few turns, then each job",

@@ -67,7 +67,11 @@ def _ordinary(trace: Trace) -> Iterator[str]:
             yield "the default model"
         if not earlier and event.undisturbed and len(event.prompts) > 1:
             yield "a task beside the first turn"
-        yield from (f"with {what}" for what in ("speaker", "attachment") if _carries(request, getattr(chat, what)))
+        if _carries(request, chat.attachment):
+            yield "with attachment"
+        speakers = [act.step.speaker for act in (*earlier, event) if isinstance(act.step, Chat) and act.step.speaker]
+        if len(set(speakers)) > 1 and _in_order(speakers, request):
+            yield "with speakers"
         yield from _compactions(request, earlier)
 
 
@@ -134,14 +138,16 @@ def _torn(trace: Trace) -> Iterator[str]:
 
 def _offers(trace: Trace) -> Iterator[str]:
     for event, chat, request, _ in trace.derive(_answered):
-        sent, handles = marks_in(request.text) - marks_in(chat.message), handles_in(request.text)
-        for kept, memory in trace.of(Remember):
-            if kept.index < event.index and sent & marks_in(memory.text) - {handle(memory.file)}:
-                yield "a memory in a prompt"
-                if len(trace.of(Remember)) > _CROWD and marks_in(memory.text) & marks_in(chat.message):
-                    yield "one memory among many"
-                if handle(memory.file) in handles - handles_in(memory.text):
-                    yield "a file in a prompt"
+        asked, handles = marks_in(chat.message), handles_in(request.text)
+        sent = marks_in(request.text) - asked
+        kept = [memory for act, memory in trace.of(Remember) if act.index < event.index]
+        offered = [memory for memory in kept if sent & marks_in(memory.text) - {handle(memory.file)}]
+        for memory in offered:
+            yield "a memory in a prompt"
+            if len(kept) > _CROWD and 2 * len(offered) < len(kept) and asked & marks_in(memory.text):
+                yield "one memory among many"
+            if handle(memory.file) in handles - handles_in(memory.text):
+                yield "a file in a prompt"
     works = {event.outcome.value.file for event, _ in trace.of(Work) if event.answered and event.outcome}
     if any(memory.file in works for _, memories in trace.seen("memories") for memory in memories):
         yield "a remembered work"
@@ -163,7 +169,7 @@ ORDINARY = Paths(
         "a named model",
         "the default model",
         "a task beside the first turn",
-        "with speaker",
+        "with speakers",
         "with attachment",
         "compaction by a job",
         "compaction in a turn",

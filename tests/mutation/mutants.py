@@ -33,7 +33,7 @@ SCOPE = {
     "signature.py": "signature",
     "safeguard.py": "safeguard",
     "client.py": "safeguard explicit",
-    "chat.py": "explicit weave adaptation signature",
+    "chat.py": "explicit safeguard weave adaptation signature",
     "jobs.py": "explicit identity weave",
     "home.py": "seed signature memory",
     "conversations.py": "explicit weave",
