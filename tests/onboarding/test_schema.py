@@ -17,7 +17,7 @@ BRIDGE = """
 import datetime, inspect, json, sys
 from system_under_test.adapter import Adapter
 adapter = Adapter()
-takes = {name: inspect.signature(getattr(adapter, name)).parameters for name in vars(Adapter) if name[0] != "_"}
+takes = {name: inspect.signature(method).parameters for name, method in inspect.getmembers(adapter, inspect.ismethod)}
 for line in sys.stdin:
     call = json.loads(line)
     def send(**reply): print(json.dumps({"id": call["id"], **reply}, default=str), flush=True)
