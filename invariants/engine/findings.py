@@ -62,7 +62,7 @@ class _Runs:
     def still_fails(self, steps: History) -> int:
         flat = tuple(unrolled(steps))
         if (history := sha256(msgspec.json.encode(flat)).digest()) not in self._tried:
-            if self._tried and not self.in_time():
+            if not self.in_time():
                 raise _OutOfTime
             self._tried[history] = self.shows(gathered(flat))
         return self._tried[history]
@@ -93,11 +93,13 @@ def counterexample(world: World, violation: Violation, seconds: float = _SECONDS
     if seconds <= 0:
         return found
     runs = _Runs(world, violation.key, time.monotonic() + seconds)
-    with suppress(_OutOfTime):
+    try:
         if shortest := shrink(violation.steps, runs.still_fails):
             found.minimal = all(runs.shows(shortest, as_final=True) for _ in range(_CONFIRMATIONS))
         found.intermittent = not found.minimal
         any(runs.best or (runs.in_time() and runs.shows(violation.steps)) for _ in range(_TRIES))
+    except _OutOfTime:
+        found.intermittent = not (runs.best or runs.shows(violation.steps))
     if runs.best:
         found.steps, _, broken = runs.best
         found.message, found.story = broken.message, tell(*runs.best)

@@ -84,7 +84,7 @@ def everyday_life(system: System) -> Cases:
     yield "with an attachment", [Chat(), Chat(attachment="photo.png")]
     yield (
         "a few turns, then each job",
-        [*[Chat()] * 4, *(step for job in system.model_jobs for step in (Job(job), Chat()))],
+        [*[Chat()] * 4, *(step for job in system.model_jobs for step in (Job(job), Chat(), Chat()))],
     )
     yield "an automated turn", [Chat(automated=True), Chat()]
     yield "after a crash", [Chat(), Crash(Chat()), Chat(), Chat("after")]

@@ -1,9 +1,10 @@
 """Paths that only some systems have. A config pins them in `[check.reach]`, so that losing one is not green."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from invariants.api import Event, Paths, Request, Trace, marks_in
+from invariants.marks import MARK
 from invariants.specs._common import MODEL_FAULTS, answering
 from invariants.specs._documents import texts_of, window
 from invariants.specs._memories import handle, handles_in
@@ -28,23 +29,30 @@ def _answered(trace: Trace) -> list[tuple[Event, Chat, Request, list[Event]]]:
     return found
 
 
-def _in_order(texts: Sequence[str], request: Request) -> bool:
-    places = [request.text.find(text) for text in texts]
-    return min(places) >= 0 and places == sorted(places)
+def _in_order(texts: Iterable[str], request: Request) -> bool:
+    sent, at = request.text, 0
+    return all((at := sent.find(text, at)) >= 0 for text in texts)
 
 
 def _context(event: Event, chat: Chat, request: Request, earlier: list[Event]) -> Iterator[str]:
-    turns = [(act.step.message, act.delivered) for act in earlier if isinstance(act.step, Chat)]
-    if len(turns) >= _HISTORY and _in_order([*(text for turn in turns for text in turn), chat.message], request):
+    said = [text for act in earlier if isinstance(act.step, Chat) for text in (act.step.message, act.delivered)]
+    marks = [min(marks_in(text), default="") for text in (*said, chat.message)]
+    if len(said) >= 2 * _HISTORY and all(marks) and _in_order(marks, request):
         yield "history"
     if request.stream and event.outcome and len(event.outcome.chunks) > 1:
         yield "a live stream"
 
 
+def _question(request: Request) -> object:
+    """A second attempt may trim its history or tell the time anew."""
+    last = next((message.text for message in reversed(request.messages) if message.role == "user"), "")
+    return MARK.findall(last)[-1:] or last
+
+
 def _recoveries(trace: Trace) -> Iterator[str]:
     for event in trace.events:
         for failed, following in pairwise(event.prompts):
-            if failed.fault and following.messages == failed.messages:
+            if failed.fault and _question(following) == _question(failed):
                 way = "retry" if following.model == failed.model else "fallback"
                 yield f"{way} after {failed.fault}"
                 if following.model not in trace.system.config.system.models and way == "fallback":
@@ -95,7 +103,8 @@ def _compactions(request: Request, earlier: list[Event]) -> Iterator[str]:
     sent = marks_in(request.text)
     kept = [marks_in(act.step.message) <= sent for act in earlier if isinstance(act.step, Chat)]
     for act in earlier if kept[-1:] == [True] and not all(kept) else ():
-        if sent & marks_in(" ".join(task.reply for task in act.prompts)) - marks_in(act.delivered):
+        seen = marks_in(act.delivered) if isinstance(act.step, Chat) else set()
+        if sent & marks_in(" ".join(task.reply for task in act.prompts)) - seen:
             yield "compaction by a job" if isinstance(act.step, Job) else "compaction in a turn"
 
 

@@ -1,11 +1,35 @@
 """Reads, for `seed` and `signature`, each work that the system made, and the seed that it was made from."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
-from invariants.api import Event, Trace
+from msgspec import Meta
+
+from invariants.api import Event, Table, Trace
 from invariants.protocol import MadeWork
-from invariants.specs._installs import intact_installs
-from invariants.steps import Break, Restart, Work
+from invariants.specs._installs import KeptInFile, intact_installs
+from invariants.steps import Break, Restart, Work, inside_home
+
+
+class Golden(Table, frozen=True):
+    seed: int
+    stage: Annotated[int, Meta(ge=1, le=10_000)]
+    sha256: Annotated[str, Meta(pattern="^[0-9a-fA-F]{64}$")]
+
+
+class Settings(KeptInFile, frozen=True):
+    work_file: str | None = None  # such as "works/{stage:04}.svg", so that the cases can delete and edit a work
+    golden: tuple[Golden, ...] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        try:
+            self.files_of(1)
+        except (LookupError, AttributeError, TypeError, ValueError):
+            raise ValueError("work_file: give a path inside the home, with {stage} or {stage:04} in it") from None
+
+    def files_of(self, *stages: int) -> list[str]:
+        return [inside_home(self.work_file.format(stage=stage)) for stage in stages] if self.work_file else []
 
 
 @dataclass(slots=True)

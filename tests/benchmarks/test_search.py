@@ -16,7 +16,7 @@ from invariants.falsify.trial import hunt
 from tests.benchmarks.measure import cpu_so_far
 
 SECONDS = 10  # of CPU for each search; a miss counts as this much
-OUR_SEEDS, MACHINE_SEEDS = range(10), range(1)
+OUR_SEEDS, MACHINE_SEEDS = range(10), range(3)
 
 
 class OutOfTime(BaseException):

@@ -2,6 +2,12 @@ import json
 
 import pytest
 
+from invariants.config import load_config
+from invariants.engine.case import Case
+from invariants.engine.check import Bench
+from invariants.engine.findings import counterexample
+from invariants.steps import Chat, Repeat
+
 
 def test_a_sound_system_is_green(project, snapshot):
     assert project.run("check") == 0
@@ -133,3 +139,13 @@ def test_explain_shows_code_and_suggests_a_name(project):
     assert "def whole(" in project.out
     assert project.run("explain", "identity.hole") == 2
     assert "Did you mean `identity.whole`?" in project.err
+
+
+def test_a_counterexample_that_time_cuts_short_still_tells_its_story(project):
+    project.configure("second")
+    steps = (Repeat(20, (Chat(),)), Chat("second"))
+    with Bench(load_config(project.path / "invariants.toml")) as bench:
+        [violation] = bench.run(Case("long", steps, ())).violations.values()
+        found = counterexample(bench.world, violation, seconds=1e-9)
+    assert (found.steps, found.minimal, found.intermittent) == (steps, False, False)
+    assert found.story[-1].violation and found.story[0].result
