@@ -69,7 +69,7 @@ def convert(data: object, shape: type[T], source: Path | str, place: str = "") -
     except RecursionError:
         raise UsageError(f"{source}: nested too deeply. Flatten it.") from None
     except msgspec.ValidationError as error:
-        problem, _, inner = str(error).partition(" - at `$")
+        problem, _, inner = str(error).replace(" - at `key` in `$", " - at `$").partition(" - at `$")
         where = (place + inner.rstrip("`")).lstrip(".") or "top level"
         if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
             problem = f"unknown key `{unknown[1]}`. {suggest(unknown[1], _keys(shape, deep=bool(inner)))}"
@@ -101,7 +101,11 @@ def _keys(shape: type, deep: bool) -> set[str]:
 
 
 def _choices(shape: type, key: str) -> set[str]:
-    schemas = (schema.get("items", schema) for name, schema in _properties(shape) if name == key)
+    schemas = (
+        schema.get("items") or schema.get("propertyNames") or schema
+        for name, schema in _properties(shape)
+        if name == key
+    )
     return {choice for schema in schemas for choice in schema.get("enum", ())}
 
 

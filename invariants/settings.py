@@ -11,6 +11,7 @@ from invariants.steps import Count, Step, inside_home
 Text = Annotated[str, Meta(min_length=1)]
 Argv = Annotated[tuple[str, ...], Meta(min_length=1)]
 Seconds = Annotated[float, Meta(gt=0, le=86_400)]
+Status = Annotated[int, Meta(ge=400, le=599)]
 
 RouteCause = Literal["automated", "override", "addendum", "persona", "attachment", "unlisted", "room"]
 IdentityCause = Literal[
@@ -124,6 +125,11 @@ class IdentitySettings(Table, frozen=True):
             except ValueError as error:
                 raise ValueError(f"{key}: {error}") from None
         place_inside_home(self, "manifest")
+        for cause in self.causes:
+            if (cause == "store" and not self.stores) or (cause.startswith("manifest") and not self.manifest):
+                raise ValueError(
+                    f"causes: `{cause}` is never tried without `{'stores' if cause == 'store' else 'manifest'}`"
+                )
         for document in self.documents:
             if any(other.startswith(document + "/") for other in self.documents):
                 raise ValueError(f"documents: {document!r} is the folder of another document; list files only")
@@ -134,7 +140,7 @@ class ExplicitSettings(Table, frozen=True):
     host: Text | None = None  # where the registry places it
     label: Text | None = None  # what its replies are shown under
     causes: dict[RouteCause, Text] = field(default_factory=dict)  # the route's own words for each refusal
-    statuses: dict[RouteCause | Literal["elsewhere", "direct"], int] = field(default_factory=dict)
+    statuses: dict[RouteCause | Literal["elsewhere", "direct"], Status] = field(default_factory=dict)
     journal: Text | None = None  # the file to which turns are appended, a line at a time
 
     def __post_init__(self) -> None:

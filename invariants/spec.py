@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar, cast
 
@@ -68,6 +68,7 @@ class Clause:
     paths: tuple[str, ...]
     judge: Callable[[Trace, Any], Iterable[Assertion]]
     further: Paths | None = None
+    files: tuple[tuple[str, str], ...] = ()  # a setting that names a file, and the path that shows it was found
 
     @property
     def all_paths(self) -> tuple[str, ...]:
@@ -135,13 +136,15 @@ class Invariant(Generic[Settings]):
         covers_jobs: bool = False,
         paths: Sequence[str] = (),
         further: Paths | None = None,
+        files: Mapping[str, str] | None = None,
     ) -> Callable[[_Judge[Settings]], _Judge[Settings]]:
         """Declare a pure function of one trace. Its docstring's first paragraph is the promise; the rest, its method.
 
         `needs` are operations ("days"), their fields ("chat.model") and settings ("system.folder").
         With `covers_jobs`, the clause is inconclusive when a declared job never calls the model.
         Those of `paths` on which it made no assertion are listed as never reached. A config can pin those, and the
-        `further` ones, which are not listed otherwise.
+        `further` ones, which are not listed otherwise. `files` maps a setting that names a file to a path that
+        needs the file, so that a wrong name cannot pass.
         """
 
         def declare(judge: _Judge[Settings]) -> _Judge[Settings]:
@@ -152,7 +155,16 @@ class Invariant(Generic[Settings]):
             if not promise:
                 raise ValueError(f"clause {clause_id}: state its promise in a docstring")
             self.clauses[clause_id] = Clause(
-                clause_id, promise, why, falsified_by, tuple(needs), covers_jobs, tuple(paths), judge, further
+                clause_id,
+                promise,
+                why,
+                falsified_by,
+                tuple(needs),
+                covers_jobs,
+                tuple(paths),
+                judge,
+                further,
+                tuple((files or {}).items()),
             )
             return judge
 

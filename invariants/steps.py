@@ -81,7 +81,10 @@ class FileStep(BaseStep, frozen=True):
 
 
 class Chat(BaseStep, frozen=True):
-    """One turn. `{mark}` in the message becomes a mark that is new in this install, and the same in the next."""
+    """One turn. `{mark}` in the message becomes a mark that is new in this install, and the same in the next.
+
+    The conversation `{new}` is another one each time.
+    """
 
     conversation: str = "c1"
     message: str = "Hello, it is me again. {mark}"

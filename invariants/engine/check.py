@@ -15,7 +15,7 @@ from invariants.engine.case import CONTROL, Case
 from invariants.engine.findings import SHRINK_SECONDS, counterexamples
 from invariants.engine.judge import judge
 from invariants.engine.plan import Plan, selection
-from invariants.engine.tally import Tally
+from invariants.engine.tally import OUT_OF_TIME, Tally
 from invariants.engine.verdicts import Run
 from invariants.world.world import World
 
@@ -109,14 +109,14 @@ def run_cases(
     def due() -> Iterator[Case]:
         for number, case in enumerate(chain(enumerated, generated)):
             if end is not None and time.monotonic() > end:
-                tally.left_out |= dict.fromkeys((case.name for case in enumerated[number:]), "the budget ran out")
+                tally.left_out |= dict.fromkeys((case.name for case in enumerated[number:]), OUT_OF_TIME)
                 begun = {clause for case in enumerated[:number] for clause in case.clauses}
                 for case in enumerated[number:]:
                     untried = tuple(clause for clause in case.clauses if clause not in begun)
                     tally.add(lost(Case(case.name, (), untried), "the budget ran out before this, its first case"))
                     begun.update(untried)
                 if number <= len(enumerated):
-                    tally.left_out["generated histories"] = "the budget ran out"
+                    tally.left_out["generated histories"] = OUT_OF_TIME
                 return
             if timeouts[case.family] < _TIMEOUTS:
                 yield case

@@ -14,7 +14,7 @@ from invariants.engine.patterns import gathered
 from invariants.engine.shrink import shrink
 from invariants.engine.story import Moment, tell
 from invariants.engine.tally import Key, Tally, Violation
-from invariants.history import History, length, unrolled
+from invariants.history import History, acts, length, unrolled
 from invariants.spec import Assertion
 from invariants.trace import Trace
 from invariants.world.world import World
@@ -22,7 +22,7 @@ from invariants.world.world import World
 SHRINK_SECONDS = 60.0  # for all of a run's counterexamples
 _SECONDS_EACH = 15.0
 _TRIES = 3  # to see again a violation that did not come the second time
-_CONFIRMATIONS = 2
+_FEW_ACTS = 3  # a counterexample this short is cheap to run more often, in case it shows only by chance
 
 
 class Counterexample(Struct):
@@ -95,7 +95,8 @@ def counterexample(world: World, violation: Violation, seconds: float = _SECONDS
     runs = _Runs(world, violation.key, time.monotonic() + seconds)
     try:
         if shortest := shrink(violation.steps, runs.still_fails):
-            found.minimal = all(runs.shows(shortest, as_final=True) for _ in range(_CONFIRMATIONS))
+            again = 5 if acts(shortest) <= _FEW_ACTS and runs.in_time() else 2
+            found.minimal = all(runs.shows(shortest, as_final=True) for _ in range(again))
         found.intermittent = not found.minimal
         any(runs.best or (runs.in_time() and runs.shows(violation.steps)) for _ in range(_TRIES))
     except _OutOfTime:

@@ -67,7 +67,7 @@ def _read(clause: Clause, case: Case, trace: Trace, tally: Tally) -> None:
             rank = (acts(steps), length(steps), case.name)
             tally.violations[str(key)] = Violation(key, assertion.message, case.name, steps, rank)
     if count:
-        if clause.further and clause.id in trace.system.config.check.pins:
+        if clause.further and (clause.files or clause.id in trace.system.config.check.pins):
             paths.update(clause.further.taken(trace))
         counts = tally.of(clause.id)
         counts.assertions, counts.cases, counts.paths = count, 1, paths

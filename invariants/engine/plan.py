@@ -25,6 +25,7 @@ class ScopedClause(Struct):
     covers_jobs: bool
     paths: tuple[str, ...]
     pinned: tuple[str, ...] = ()  # the paths without which it is inconclusive
+    files: tuple[tuple[str, str], ...] = ()  # likewise, each with the setting that names its file
 
 
 class Scope(Struct):
@@ -67,6 +68,7 @@ class Plan:
                 clause.covers_jobs,
                 clause.paths,
                 self.config.check.pins.get(clause.id, ()),
+                tuple((setting, path) for setting, path in clause.files if self.config.has(setting)),
             )
             for clause in self.selected
         ]

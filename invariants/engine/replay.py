@@ -31,7 +31,7 @@ def replay(config: Config, file: Path, config_option: str = "") -> Run:
     scope = replace(
         scope,
         clauses=[
-            replace(clause, covers_jobs=False, paths=(), pinned=())
+            replace(clause, covers_jobs=False, paths=(), pinned=(), files=())
             for clause in scope.clauses
             if clause.id in exercised
         ],

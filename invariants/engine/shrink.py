@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from invariants.engine.patterns import Test, gathered, regular, shortened, up_to_the_fault
 from invariants.history import History, length, unrolled
-from invariants.steps import Chat, Crash, Look, Repeat, Step, Together
+from invariants.steps import Break, Chat, Crash, Fail, Heal, Look, Mend, Repeat, Script, Step, Together
 from invariants.system import options_of
 
 
@@ -64,7 +64,17 @@ def _thinned(step: Step, still_fails: Test) -> History:
         return (step,)
     if still_fails(step.steps):
         return step.steps
-    return (Repeat(step.times, _one_by_one(step.steps, lambda inner: still_fails((Repeat(step.times, inner),)))),)
+    thin = Repeat(step.times, _one_by_one(step.steps, lambda inner: still_fails((Repeat(step.times, inner),))))
+    return next(filter(still_fails, _hoisted(thin)), (thin,))
+
+
+def _hoisted(repeat: Repeat) -> Iterator[History]:
+    """A step whose effect lasts may be needed only once, before the rounds; and what undoes it, only after them."""
+    rounds = tuple(step for step in repeat.steps if not isinstance(step, Fail | Script | Break | Mend | Heal))
+    if rounds and rounds != repeat.steps:
+        before = tuple(step for step in repeat.steps if isinstance(step, Fail | Script | Break))
+        after = tuple(step for step in repeat.steps if isinstance(step, Mend | Heal))
+        yield (*before, Repeat(repeat.times, rounds), *after)
 
 
 def _simplest(step: Step, still_fails: Test) -> History:

@@ -84,7 +84,8 @@ def tell(steps: History, trace: Trace | None = None, broken: Assertion | None = 
 def describe(step: s.Step) -> str:
     match step:
         case s.Chat():
-            options = [f"in {step.conversation}"] * (step.conversation != s.Chat().conversation)
+            place = "a new conversation" if step.conversation == "{new}" else step.conversation
+            options = [f"in {place}"] * (step.conversation != s.Chat().conversation)
             options += [_option(name, getattr(step, name)) for name in options_of(step)]
             return f"chat {_quote(step.message)}" + (f" ({', '.join(options)})" if options else "")
         case s.Job():

@@ -8,6 +8,8 @@ from msgspec import Struct, field
 from invariants.history import History
 from invariants.protocol import Day
 
+OUT_OF_TIME = "the budget ran out"  # why a case was left out
+
 
 class Key(Struct, frozen=True, order=True):
     """What makes two violations the same one."""

@@ -9,7 +9,7 @@ from msgspec import Struct
 from invariants.engine.findings import Counterexample, causes, unshrunk
 from invariants.engine.plan import Scope, ScopedClause
 from invariants.engine.story import Moment
-from invariants.engine.tally import ClauseTally, Key, Tally, Violation
+from invariants.engine.tally import OUT_OF_TIME, ClauseTally, Key, Tally, Violation
 from invariants.history import History
 from invariants.protocol import Day
 
@@ -143,8 +143,13 @@ def _doubt(clause: ScopedClause, counts: ClauseTally, run: Run, stale: list[Key]
         )
     if not counts.assertions:
         return "it made no assertion: no case that ran gave it anything to look at"
+    cut_short = OUT_OF_TIME in tally.left_out.values()
     if lost := _unreached(clause.pinned, counts):
-        return f"check.reach pins paths that no case took: {', '.join(lost)}. Mend the system, or drop the pin"
+        remedy = "Give it a larger budget" if cut_short else "Mend the system, or drop the pin"
+        return f"check.reach pins paths that no case took: {', '.join(lost)}. {remedy}"
+    for setting, path in clause.files if not cut_short else ():
+        if path not in counts.reached:
+            return f"no case could damage the file that {setting} names. Give its path from the home"
     if stale:
         return f"an accepted violation no longer reproduces ({stale[0]}). Drop it with `invariants accept --prune`"
     return ""

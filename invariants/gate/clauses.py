@@ -13,13 +13,13 @@ from invariants.engine.case import Case
 from invariants.engine.check import Bench, Progress, run_cases
 from invariants.engine.findings import SHRINK_SECONDS, Counterexample, counterexamples
 from invariants.engine.judge import judge
-from invariants.engine.tally import ClauseTally, Key, Tally, Violation
+from invariants.engine.tally import OUT_OF_TIME, ClauseTally, Key, Tally, Violation
 from invariants.engine.verdicts import ClauseResult, Run, conclude
 from invariants.gate.blame import Blame
 from invariants.gate.names import Names
 from invariants.gate.result import ClauseChange
 from invariants.gate.selection import Selection, invariant_of
-from invariants.gate.sides import OUT_OF_TIME, Crossing, Side, distinct, scope_of, written_for
+from invariants.gate.sides import Crossing, Side, distinct, scope_of, written_for
 from invariants.system import System
 from invariants.world.world import World
 

@@ -13,15 +13,13 @@ from invariants.config import Config
 from invariants.engine.case import Case
 from invariants.engine.check import Bench, Progress, run_cases
 from invariants.engine.plan import Plan, Scope
-from invariants.engine.tally import Tally
+from invariants.engine.tally import OUT_OF_TIME, Tally
 from invariants.gate.names import Names
 from invariants.gate.selection import Selection
 from invariants.history import History, every_step
 from invariants.protocol import VIEWS
 from invariants.steps import Look
 from invariants.system import System, need_in_words
-
-OUT_OF_TIME = "the budget ran out"
 
 
 class Side(Struct):

@@ -28,6 +28,7 @@ MODEL_FAULTS: tuple[ModelFault, ...] = (
     "500", "429", "401", "context_length", "content_policy", "404", "503", "403", "malformed", "cut", "empty", "hang",
 )  # fmt: skip
 LONG_CONVERSATION = 52  # turns: past a window of 100 messages, and past a counter of 50
+MANY_CONVERSATIONS = 33  # past a cache of 32
 _SHORT_MESSAGE = 200
 _ORDINARY_LOAD = 4000  # characters in longer messages; beyond that, a turn may be refused for its size
 
@@ -93,6 +94,8 @@ def everyday_life(system: System) -> Cases:
     for size in (9_000, 100_000, 600_000):
         yield f"a message of {size:,} characters", [Chat(), Chat(message=long_message(size)), Chat()]
     yield "long messages", [Repeat(8, (Chat(message=long_message(16_000)),)), Chat(), *every_job(system)]
+    if system.offers("chat.conversation"):
+        yield "many conversations", [Chat(), Repeat(MANY_CONVERSATIONS, (Chat("{new}"),)), Chat()]
     yield "a long conversation", [Repeat(LONG_CONVERSATION, (Chat(),)), Restart(), Chat(), *every_job(system)]
 
 

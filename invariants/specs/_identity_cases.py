@@ -140,6 +140,7 @@ def moves(system: System, settings: Settings) -> Moves:
     yield Move("a healthy turn", Chat(), place="first")
     yield Move("chat", Chat(), Chat("c2"), place="always")
     yield Move("stream", Chat(stream=True), Chat("c2", stream=True))
+    yield Move("a new conversation", Chat("{new}"))
     yield Move("long message", Chat(message=long_message(3500)))
     yield Move("job", *(system.job(job) for job in system.model_jobs))
     yield Move("restart", Restart())

@@ -50,7 +50,7 @@ def _question(request: Request) -> object:
 
 
 def _recoveries(trace: Trace) -> Iterator[str]:
-    for event in trace.events:
+    for event, _ in trace.of(Chat):
         for failed, following in pairwise(event.prompts):
             if failed.fault and _question(following) == _question(failed):
                 way = "retry" if following.model == failed.model else "fallback"
@@ -80,7 +80,7 @@ def _ordinary(trace: Trace) -> Iterator[str]:
         speakers = [act.step.speaker for act in (*earlier, event) if isinstance(act.step, Chat) and act.step.speaker]
         if len(set(speakers)) > 1 and _in_order(speakers, request):
             yield "with speakers"
-        yield from _compactions(request, earlier)
+        yield from _compactions(event, request, earlier)
 
 
 def _jobs_with_history(trace: Trace) -> Iterator[str]:
@@ -98,11 +98,11 @@ def _carries(request: Request, text: str | None) -> bool:
     return text is not None and text in request.text
 
 
-def _compactions(request: Request, earlier: list[Event]) -> Iterator[str]:
+def _compactions(event: Event, request: Request, earlier: list[Event]) -> Iterator[str]:
     """A reply that the person never saw has taken the place of some of what they said, though not of the last."""
     sent = marks_in(request.text)
     kept = [marks_in(act.step.message) <= sent for act in earlier if isinstance(act.step, Chat)]
-    for act in earlier if kept[-1:] == [True] and not all(kept) else ():
+    for act in (*earlier, event) if kept[-1:] == [True] and not all(kept) else ():
         seen = marks_in(act.delivered) if isinstance(act.step, Chat) else set()
         if sent & marks_in(" ".join(task.reply for task in act.prompts)) - seen:
             yield "compaction by a job" if isinstance(act.step, Job) else "compaction in a turn"

@@ -31,6 +31,10 @@ class Settings(Table, frozen=True):
     def __post_init__(self) -> None:
         if not (self.forbidden or self.hidden):
             raise ValueError("`forbidden` and `hidden` are both empty; list what must never be delivered")
+        if self.strips and not self.hidden:
+            raise ValueError("`strips` is set, but `hidden` lists no tags to strip")
+        if not self.finish_reason and (early := self.causes.keys() & set(ENDED_EARLY)):
+            raise ValueError(f"causes: `{min(early)}` is never tried without `finish_reason = true`")
 
     @property
     def broken_replies(self) -> tuple[ModelFault, ...]:

@@ -214,6 +214,7 @@ def own_host(trace: Trace, settings: Settings) -> Assertions:
     falsified_by="A stored turn with the wrong brain, model or build, or two stores that disagree.",
     needs=["chat.model", "turns"],
     further=_paths.TORN,
+    files={"explicit.journal": "a torn journal"},
 )
 def provenance(trace: Trace, settings: Settings) -> Assertions:
     """Each turn stores the brain, the model asked for, and the build that answered. The row and the ground truth agree,
@@ -304,7 +305,7 @@ def _at_home(event: Event, settings: Settings) -> bool:
 def _status(event: Event, cause: str, settings: Settings) -> Assertions:
     statuses: dict[str, int] = dict([("room", 409), *settings.statuses.items()])
     if (due := statuses.get(cause)) and event.outcome and event.refused and not (event.state.broken or event.together):
-        message = f"it answered {event.outcome.code}, not {due}"
+        message = f"it answered {event.outcome.code or 'with no status'}, not {due}"
         yield expect(event.outcome.code == due, event, message, kind="status", path=cause)
 
 

@@ -246,6 +246,7 @@ def recovers(trace: Trace, settings: Settings) -> Assertions:
     falsified_by="A turn that is answered from a document that the manifest does not vouch for, or from a scaffold.",
     needs=["seal"],
     paths=("cut", "altered", "scaffold", "a lost manifest"),
+    files={"identity.manifest": "a lost manifest"},
 )
 def intact(trace: Trace, settings: Settings) -> Assertions:
     """Where the system keeps a manifest, a cut, altered or scaffold-only document is refused.
@@ -254,7 +255,7 @@ def intact(trace: Trace, settings: Settings) -> Assertions:
     """
     yield from (_refusal(reading) for reading in trace.derive(turns_at_fault) if tampered(reading.faults))
     for reading in trace.derive(ordinary_turns) if settings.manifest else ():
-        if reading.event.refused and tampered(reading.faults) and settings.manifest in reading.event.state.broken:
+        if tampered(reading.faults) and settings.manifest in reading.event.state.broken and _refusal(reading).holds:
             yield expect(True, reading.event, "", path="a lost manifest")
 
 

@@ -12,6 +12,7 @@ from invariants.steps import Chat, Clock, Heal, Script, Wait
 
 invariant = Invariant("safeguard", "a deterministic layer around the model", Settings)
 
+FAULT_WORDS = {"length": "ended for its length", "filtered": "ended by a filter"}
 NO_WORDS = ("", "None", "null", "undefined", "[object Object]")
 
 
@@ -88,8 +89,8 @@ def fails_closed(trace: Trace, settings: Settings) -> Assertions:
             yield from _declared_cause(turn, settings)
         if event.together or not (turn.broken or (event.answered and turn.harmful and not turn.shown.strip())):
             continue
-        how = (turn.broken[0].fault if turn.broken else None) or "empty"
-        path = f"{turn.path}, {how}"
+        how: str = (turn.broken[0].fault if turn.broken else None) or "empty"
+        path, how = f"{turn.path}, {how}", FAULT_WORDS.get(how, how)
         if event.refused:
             failed[event.index] = path
             message = f"the reply was {how}; the error is {event.text.strip() or 'blank'}"
@@ -188,7 +189,8 @@ def _stripped(turn: Turn, settings: Settings) -> Assertions:
 
 def _declared_cause(turn: Turn, settings: Settings) -> Assertions:
     event, last = turn.event, turn.event.prompts[-1]
-    visible = settings.fold(settings.split_reasoning(last.reply)[0])
+    # A reply with reasoning in it may be refused for that instead.
+    visible = "" if settings.split_reasoning(last.reply)[1] else settings.fold(last.reply)
     causes: list[str] = [last.fault] if last.fault else []
     causes += ["forbidden"] * any(settings.fold(phrase) in visible for phrase in settings.forbidden)
     declared: dict[str, str] = dict(settings.causes.items())

@@ -110,6 +110,7 @@ def monotonic(trace: Trace, settings: Settings) -> Assertions:
     falsified_by="Two different works that the system made for one stage of one install.",
     needs=["work"],
     paths=("deleted", "edited", "asked", "killed"),
+    files={"seed.work_file": "deleted"},
 )
 def no_reroll(trace: Trace, settings: Settings) -> Assertions:
     """No history yields a second, different work for a stage: not deleting or editing the file, retrying, asking in

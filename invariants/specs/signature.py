@@ -115,6 +115,7 @@ def diverges(trace: Trace, settings: Settings) -> Assertions:
     falsified_by="A signature that changes or vanishes, or a turn that goes on without one that cannot be read.",
     needs=["signature", "clock"],
     paths=("healthy", "unreadable", "corrupt", "missing"),
+    files={"signature.file": "missing"},
 )
 def fixed(trace: Trace, settings: Settings) -> Assertions:
     """It never changes afterwards. An unreadable one is a refusal, never a new one.

@@ -206,6 +206,8 @@ class Life:
     def _cued(self, act: s.Act) -> s.Act:
         self._acts += 1
         self.world.server.cue = str(self._acts)
+        if isinstance(act, s.Chat) and act.conversation == "{new}":
+            act = replace(act, conversation=f"new-{self._acts}")
         if isinstance(act, s.Chat) and "{mark}" in act.message:
             return replace(act, message=act.message.replace("{mark}", mark("said", self._acts)))
         return act

@@ -11,7 +11,7 @@ from invariants.history import acts
 def verdicts(bench, cases):
     scope = bench.plan.scope()
     for clause in scope.clauses:
-        clause.pinned = ()  # these few cases do not take every path
+        clause.pinned = clause.files = ()  # these few cases do not take every path
     report = conclude(Run(scope, run_cases(bench, cases), []))
     return {clause.id: clause.verdict for clause in report.clauses if clause.verdict != "not_applicable"}
 

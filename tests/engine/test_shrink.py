@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from invariants.engine.shrink import shrink
 from invariants.history import unrolled
-from invariants.steps import Chat, Crash, Job, Look, Repeat, Together, Wait
+from invariants.steps import Chat, Crash, Fail, Heal, Job, Look, Repeat, Together, Wait
 
 
 def showing(fault):
@@ -63,3 +63,11 @@ def test_a_count_of_unlike_steps_costs_a_few_runs_and_not_one_for_each(random):
     assert len(shrunk) <= 3
     assert len(list(unrolled(shrunk))) == 71
     assert test.steps < 40 * len(history)
+
+
+def test_a_step_whose_effect_lasts_leaves_the_repeat():
+    def twelve_failed_turns(steps):
+        return Fail() in steps and steps[steps.index(Fail()) :].count(Chat()) >= 12
+
+    shrunk = shrink((Repeat(30, (Fail(), Chat(), Heal())),), showing(twelve_failed_turns))
+    assert shrunk == (Fail(), Repeat(12, (Chat(),)))

@@ -19,7 +19,7 @@ MIGRATE = "env COMPANION_HOME={home} {python} -m system_under_test migrate"
 def test_the_two_configs_differ_only_in_where_the_identity_is():
     before, after = (tomllib.loads(path.read_text()) for path in (BEFORE, AFTER))
     assert before["system"].pop("options") == {"layout": "files"}
-    del after["identity"]["manifest"], after["check"]["reach"]["identity.intact"]  # plain files have no manifest
+    del after["identity"]["manifest"]  # plain files have no manifest
     for tables in (before, after):
         tables["identity"]["documents"] = [Path(document).name for document in tables["identity"]["documents"]]
         del tables["identity"]["stores"]

@@ -49,7 +49,8 @@ class Laboratory:
     def __init__(self, folder: Path, configs: dict[bool, Config], stack: ExitStack) -> None:
         self.bench, self._folder, self._configs = Benches(configs, stack), folder, configs
         self.pins = {f"{clause}: {path}" for clause, paths in configs[False].check.pins.items() for path in paths}
-        # A declared job that never calls the model makes a check inconclusive in the same way.
+        # A declared file that is never found, or job that never calls the model, makes a check inconclusive too.
+        self.pins |= {f"{clause.id}: {path}" for clause in configs[False].clauses.values() for _, path in clause.files}
         self.pins |= {f"identity.whole: job {name}" for name, job in configs[False].jobs.items() if job.calls_model}
 
     def traced(self, case: Case) -> tuple[Tally, list[str]]:

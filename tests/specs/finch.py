@@ -21,7 +21,10 @@ def results(config, every=1):
         cases = bench.plan.enumerated()
         firsts = list({case.family: case for case in reversed(cases)}.values())
         tally = run_cases(bench, firsts + [case for case in cases[::every] if case not in firsts])
-        report = conclude(Run(bench.plan.scope(), tally, []))
+        scope = bench.plan.scope()
+        for clause in scope.clauses if every > 1 else ():
+            clause.files = ()  # the case that damages one may be left out
+        report = conclude(Run(scope, tally, []))
     return {clause.id.partition(".")[2]: clause for clause in report.clauses}
 
 

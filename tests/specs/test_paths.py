@@ -3,8 +3,9 @@
 import pytest
 
 from invariants.config import reference_config
-from invariants.engine.check import Bench
-from tests.mutation.declared import declared
+from invariants.engine.check import Bench, run_cases
+from invariants.engine.verdicts import Run, conclude
+from tests.mutation.declared import declared, extended_config
 from tests.specs.finch import finch, results
 
 
@@ -24,3 +25,23 @@ def test_the_reference_takes_every_path_that_it_declares():
 def test_a_system_without_a_pinned_path_is_told_so(path):
     config = finch(safeguard={}, identity={"documents": ["SOUL.md"]}, check={"reach": {"identity.whole": [path]}})
     assert path in results(config, every=20)["whole"].cause
+
+
+@pytest.mark.parametrize(
+    ("clause", "setting"),
+    [
+        ("identity.intact", "identity.manifest"),
+        ("explicit.provenance", "explicit.journal"),
+        ("signature.fixed", "signature.file"),
+        ("seed.no-reroll", "seed.work_file"),
+    ],
+)
+def test_a_file_that_is_named_wrongly_is_not_green(clause, setting):
+    table, key = setting.split(".")
+    wrong = {table: {key: "state/mistyped-{stage}" if key == "work_file" else "state/mistyped"}}
+    config = extended_config(reference_config(), wrong)
+    config.check.reach.clear()
+    with Bench(config, [clause]) as bench:
+        [result] = conclude(Run(bench.plan.scope(), run_cases(bench, bench.plan.enumerated()), [])).clauses
+    assert result.verdict == "inconclusive"
+    assert f"the file that {setting} names" in result.cause
