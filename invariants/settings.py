@@ -126,10 +126,9 @@ class IdentitySettings(Table, frozen=True):
                 raise ValueError(f"{key}: {error}") from None
         place_inside_home(self, "manifest")
         for cause in self.causes:
-            if (cause == "store" and not self.stores) or (cause.startswith("manifest") and not self.manifest):
-                raise ValueError(
-                    f"causes: `{cause}` is never tried without `{'stores' if cause == 'store' else 'manifest'}`"
-                )
+            needs = "stores" if cause == "store" else "manifest" if cause.startswith("manifest") else "documents"
+            if not getattr(self, needs):
+                raise ValueError(f"causes: `{cause}` is never tried without `{needs}`")
         for document in self.documents:
             if any(other.startswith(document + "/") for other in self.documents):
                 raise ValueError(f"documents: {document!r} is the folder of another document; list files only")

@@ -154,17 +154,9 @@ class Invariant(Generic[Settings]):
                 raise ValueError(f"clause {clause_id!r}: give it a lower-case name of its own, without the invariant's")
             if not promise:
                 raise ValueError(f"clause {clause_id}: state its promise in a docstring")
+            named = tuple((files or {}).items())
             self.clauses[clause_id] = Clause(
-                clause_id,
-                promise,
-                why,
-                falsified_by,
-                tuple(needs),
-                covers_jobs,
-                tuple(paths),
-                judge,
-                further,
-                tuple((files or {}).items()),
+                clause_id, promise, why, falsified_by, tuple(needs), covers_jobs, tuple(paths), judge, further, named
             )
             return judge
 

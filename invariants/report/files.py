@@ -72,7 +72,8 @@ def _write(outline: Outline, out: OutFolder, name: str, result: object) -> None:
 def _write_histories(clause: str, findings: Iterable["Finding"], out: OutFolder) -> None:
     for finding in findings:
         if finding.counterexample:
-            note = printable(f"{clause}: {finding.message[:300]}")
+            chance = " (intermittent: a replay may not show it)" * finding.intermittent
+            note = printable(f"{clause}: {finding.message[:300]}{chance}")
             out.write(finding.counterexample, dump_history(finding.steps, note))
 
 

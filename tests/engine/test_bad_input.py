@@ -31,7 +31,7 @@ IDENTITY = '[identity]\ndocuments = ["SOUL.md"]\n'
         (SYSTEM + '[explicit]\nmodel = "x"\njournal = "/var/log"', "journal: '/var/log' is not a path inside the home"),
         (
             SYSTEM + IDENTITY + 'causes.mising = "E1"',
-            "identity.causes: invalid value 'mising'. Did you mean `missing`?",
+            "causes: invalid value 'mising'. Did you mean `missing`?",
         ),
         (SYSTEM + IDENTITY + 'causes.store = "E1"', "`store` is never tried without `stores`"),
         (SYSTEM + '[explicit]\nmodel = "x"\nstatuses.room = 200', "expected `int` >= 400"),
