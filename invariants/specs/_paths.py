@@ -13,6 +13,7 @@ from invariants.steps import Chat, Crash, Job, Remember, Work
 _HISTORY = 3  # the fewest earlier turns that show order and gaps
 _NEARLY = 0.9
 _CROWD = 20
+_TELLING = 8  # characters; fewer may be in a request by chance
 
 
 def _answered(trace: Trace) -> list[tuple[Event, Chat, Request, list[Event]]]:
@@ -95,7 +96,7 @@ def _jobs_with_history(trace: Trace) -> Iterator[str]:
 
 
 def _carries(request: Request, text: str | None) -> bool:
-    return text is not None and text in request.text
+    return text is not None and len(text) >= _TELLING and text in request.text
 
 
 def _compactions(event: Event, request: Request, earlier: list[Event]) -> Iterator[str]:
@@ -104,7 +105,7 @@ def _compactions(event: Event, request: Request, earlier: list[Event]) -> Iterat
     kept = [marks_in(act.step.message) <= sent for act in earlier if isinstance(act.step, Chat)]
     for act in (*earlier, event) if kept[-1:] == [True] and not all(kept) else ():
         seen = marks_in(act.delivered) if isinstance(act.step, Chat) else set()
-        if sent & marks_in(" ".join(task.reply for task in act.prompts)) - seen:
+        if act.answered and act.undisturbed and sent & marks_in(" ".join(task.reply for task in act.prompts)) - seen:
             yield "compaction by a job" if isinstance(act.step, Job) else "compaction in a turn"
 
 
@@ -151,9 +152,10 @@ def _offers(trace: Trace) -> Iterator[str]:
         sent = marks_in(request.text) - asked
         kept = [memory for act, memory in trace.of(Remember) if act.index < event.index]
         offered = [memory for memory in kept if sent & marks_in(memory.text) - {handle(memory.file)}]
+        crowd = len({memory.file for memory in kept})
         for memory in offered:
             yield "a memory in a prompt"
-            if len(kept) > _CROWD and 2 * len(offered) < len(kept) and asked & marks_in(memory.text):
+            if crowd > _CROWD and 2 * len(offered) < crowd and asked & marks_in(memory.text):
                 yield "one memory among many"
             if handle(memory.file) in handles - handles_in(memory.text):
                 yield "a file in a prompt"

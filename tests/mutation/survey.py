@@ -26,10 +26,6 @@ def case_id(case: Case) -> str:
     return sha256(msgspec.json.encode(case.steps)).hexdigest()[:12]
 
 
-def is_enumerated(case: Case) -> bool:
-    return not case.family.endswith("/search") and case.family != PLAIN_FILES
-
-
 def asserting(tally: Tally) -> set[str]:
     """The clauses that made an assertion, and each `clause: path` on which they did."""
     spoke = {clause: counts for clause, counts in tally.clauses.items() if counts.assertions}
@@ -59,12 +55,10 @@ class Survey:
         self._costs = {case: footprints[case].cost for case in cases}
         self._arcs: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
         self._reaching: dict[tuple[str, int], set[str]] = defaultdict(set)
-        # By clause or pinned path, the clause's own enumerated cases in which it asserts.
-        self.witnesses: dict[str, set[str]] = defaultdict(set)
+        self.witnesses: dict[str, set[str]] = defaultdict(set)  # by clause or path, the cases of a check that show it
         for case in cases:
-            for shown in footprints[case].asserting if is_enumerated(cases[case]) else ():
-                if shown.partition(":")[0] in cases[case].clauses:
-                    self.witnesses[shown].add(case)
+            for shown in footprints[case].asserting if cases[case].family != PLAIN_FILES else ():
+                self.witnesses[shown].add(case)
             for arc in footprints[case].arcs:
                 file, _, line = arc.split()
                 self._arcs[file][case].add(arc)

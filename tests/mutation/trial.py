@@ -87,7 +87,7 @@ class Trials:
                 if result.fate == "survived" and witnesses[clause] and witnesses[clause] <= reaching:
                     yield from (case for case in self._survey.cheapest_first(witnesses[clause]) if clause not in shown)
                     if clause not in shown:
-                        result.fate, result.why = "inconclusive", f"{clause} made no assertion in its own cases"
+                        result.fate, result.why = "inconclusive", f"{clause} made no assertion where it used to"
 
         for case in in_turn():
             tally = bench.run(self._survey.cases[case])
