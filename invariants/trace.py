@@ -1,12 +1,12 @@
 """What happened in one run of a history, as plain data. Clauses read nothing else."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from msgspec import Struct, field
 
-from invariants.steps import Chat, DocumentStyle, Fail, FileFault, Job, Step, View, within
+from invariants.steps import Chat, Crash, DocumentStyle, Fail, FileFault, Job, Step, View, within
 from invariants.wire import Request
 
 if TYPE_CHECKING:
@@ -141,6 +141,12 @@ class Trace(Struct):
             self._derived[reading] = reading(self)
         found: T = self._derived[reading]
         return found
+
+
+def steps_in(events: Sequence[Event]) -> int:
+    """How many steps gave these events. A killed act and two acts at once each give two."""
+    killed = sum(isinstance(event.step, Crash) and event.step.during is not None for event in events)
+    return len(events) - killed - sum(event.together for event in events) // 2
 
 
 def _by_install(trace: Trace) -> list[list[Event]]:

@@ -122,6 +122,8 @@ class PythonDriver(ProcessDriver):
             "here": str(config.here),
             "home": str(self.launcher.home),
             "spawned": str(self.launcher.spawned),
+            "now": self.launcher.now.isoformat(),
+            "zone": str(self.launcher.now.tzinfo),
             "reuse": self.settings.reuse,
             "operations": {name: operation.call.__struct_fields__ for name, operation in protocol.OPERATIONS.items()},
             "libraries": str(Path(clock.origin).parent.parent) if clock and clock.origin else None,

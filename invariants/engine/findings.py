@@ -3,10 +3,8 @@
 import time
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from hashlib import sha256
 from itertools import zip_longest
 
-import msgspec
 from msgspec import Struct
 
 from invariants.engine.judge import assertions_of, key_of
@@ -14,9 +12,9 @@ from invariants.engine.patterns import gathered
 from invariants.engine.shrink import shrink
 from invariants.engine.story import Moment, tell
 from invariants.engine.tally import Key, Tally, Violation
-from invariants.history import History, acts, length, unrolled
+from invariants.history import History, acts, length
 from invariants.spec import Assertion
-from invariants.trace import Trace
+from invariants.trace import Trace, steps_in
 from invariants.world.world import World
 
 SHRINK_SECONDS = 60.0  # for all of a run's counterexamples
@@ -45,7 +43,6 @@ class _Runs:
 
     def __init__(self, world: World, key: Key, end: float) -> None:
         self._world, self._key, self._end = world, key, end
-        self._tried: dict[bytes, int] = {}
         self.best: tuple[History, Trace, Assertion] | None = None
 
     def in_time(self) -> bool:
@@ -57,15 +54,12 @@ class _Runs:
             return 0
         if as_final or not self.best or length(steps) <= length(self.best[0]):
             self.best = steps, trace, broken
-        return broken.event + 1  # each step is at least one event
+        return min(steps_in(trace.events[: broken.event + 1]), length(steps))
 
     def still_fails(self, steps: History) -> int:
-        flat = tuple(unrolled(steps))
-        if (history := sha256(msgspec.json.encode(flat)).digest()) not in self._tried:
-            if not self.in_time():
-                raise _OutOfTime
-            self._tried[history] = self.shows(gathered(flat))
-        return self._tried[history]
+        if not self.in_time():
+            raise _OutOfTime
+        return self.shows(gathered(steps))
 
 
 def causes(violations: Iterable[Violation]) -> list[list[Violation]]:

@@ -8,7 +8,7 @@ from invariants.engine.tally import Key, Tally, Violation
 from invariants.history import History, acts, length
 from invariants.spec import Assertion, Clause
 from invariants.steps import Job, Repeat
-from invariants.trace import Event, Trace
+from invariants.trace import Event, Trace, steps_in
 
 _DAYS_SHOWN = 371
 
@@ -77,7 +77,9 @@ def _up_to(event: Event, steps: History, trace: Trace) -> History:
     """What came after a violation is not needed to show it. Nor are the later rounds of a repeat."""
     kept = steps[: event.position + 1]
     if kept and isinstance(last := kept[-1], Repeat):
-        so_far = sum(earlier.position == event.position for earlier in trace.events[: event.index + 1])
+        so_far = steps_in(
+            [earlier for earlier in trace.events[: event.index + 1] if earlier.position == event.position]
+        )
         rounds = math.ceil(so_far / max(length(last.steps), 1))
         return (*kept[:-1], Repeat(min(rounds, last.times), last.steps))
     return kept

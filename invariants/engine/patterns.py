@@ -4,11 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable
 from itertools import pairwise
 
+from invariants.engine.trials import Test
 from invariants.history import History, length, unrolled
-from invariants.steps import Crash, Repeat, Step, Together
-
-# Runs a history. 0 if the fault does not show; otherwise a number of steps, with repeats written out, that is enough.
-Test = Callable[[History], int]
+from invariants.steps import Crash, Repeat, Restart, Step, Together
 
 _LONGEST_PERIOD = 16
 _ENDING = 8  # about as many steps as open or close a generated history
@@ -19,7 +17,7 @@ _FEW_KINDS = 3
 
 def shortened(steps: History, still_fails: Test) -> History:
     """Cut out as much of the middle as a few short runs allow, so that every later run is cheaper."""
-    if parts := _main_repeat(steps):
+    if parts := main_repeat(steps):
         before, main, after = parts
         # A history that ends within its repeat has no round to spare, unless the rounds are beside the point.
         shares = _SHARES if after else _SHARES[:1]
@@ -32,11 +30,11 @@ def shortened(steps: History, still_fails: Test) -> History:
 def regular(steps: History, still_fails: Test) -> History:
     """Each pass guesses at a change to many steps at once. The last step, which shows the fault, stays as it is."""
     steps = up_to_the_fault(steps, still_fails)
-    repeats = _main_repeat(steps) is not None
-    for guess in (_rounds_alone, _half_rounds) if repeats else (_commonest, _without_a_kind):
+    repeats = main_repeat(steps) is not None
+    for guess in (_rounds_alone, _half_rounds) if repeats else (_in_one_process, _commonest, _without_a_kind):
         if len(steps) > _ENDING:
             steps = up_to_the_fault(guess(steps, still_fails), still_fails)
-    for guess in () if repeats else (_acts_alone, _alike, _periodic):
+    for guess in () if repeats else (_alike, _periodic):
         if len(steps) > _ENDING and len(_often(steps, type)) <= _FEW_KINDS:
             steps = up_to_the_fault(guess(steps, still_fails), still_fails)
     return steps
@@ -66,7 +64,7 @@ def _times(steps: History, at: int, size: int) -> int:
     return times
 
 
-def _main_repeat(steps: History) -> tuple[History, Repeat, History] | None:
+def main_repeat(steps: History) -> tuple[History, Repeat, History] | None:
     """The repeat that makes up most of a history, if one does, with what comes before and after it."""
     written = gathered(steps)
     at, main = max(enumerate(written), key=lambda item: length([item[1]]), default=(0, None))
@@ -77,7 +75,7 @@ def _main_repeat(steps: History) -> tuple[History, Repeat, History] | None:
 
 def _rounds_alone(steps: History, still_fails: Test) -> History:
     """What stands around the repeat often only adds to its count, so a few more rounds can take its place."""
-    if not (parts := _main_repeat(steps)):
+    if not (parts := main_repeat(steps)):
         return steps
     before, main, after = parts
     rounds = main.steps * (main.times + min(len(before) // 2 + 1, _ENDING))
@@ -87,7 +85,7 @@ def _rounds_alone(steps: History, still_fails: Test) -> History:
 
 def _half_rounds(steps: History, still_fails: Test) -> History:
     """A round that holds two ways of one move may do with either, twice as often."""
-    if not (parts := _main_repeat(steps)):
+    if not (parts := main_repeat(steps)):
         return steps
     before, main, after = parts
     half = len(main.steps) // 2
@@ -109,9 +107,10 @@ def _without_a_kind(steps: History, still_fails: Test) -> History:
     return steps
 
 
-def _acts_alone(steps: History, still_fails: Test) -> History:
-    """No act is killed, and no two run at once."""
-    return _first([(*(act for step in steps[:-1] for act in _acts_of(step)), steps[-1])], steps, still_fails)
+def _in_one_process(steps: History, still_fails: Test) -> History:
+    """No act is killed, no two run at once and, if possible, nothing restarts. Starts are most of a run's cost."""
+    alone = (*(act for step in steps[:-1] for act in _acts_of(step)), steps[-1])
+    return _first([_without(alone, [Restart, Crash]), alone], steps, still_fails)
 
 
 def _alike(steps: History, still_fails: Test) -> History:

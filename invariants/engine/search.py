@@ -47,7 +47,7 @@ def search(plan: "Plan", seed: int, endless: bool) -> Iterator[Case]:
         each, longest = plan.config.check.search, min(plan.config.check.search, _LONGEST)
     streams = []
     for focus in (name for name in invariants if placed(table[name], "any", "always")):
-        histories = _drawn(Composer(table, focus, each, longest, seed), f"{seed} {focus}")
+        histories = _drawn(Composer(table, focus, longest, seed), f"{seed} {focus}")
         streams.append(_cases(plan, focus, histories, seed, None if endless else each))
     return (case for layer in itertools.zip_longest(*streams) for case in layer if case)
 

@@ -7,21 +7,24 @@ undo what the others build up (swarm testing).
 """
 
 import itertools
+import math
 from collections.abc import Iterator
 from random import Random
 from typing import Literal, NamedTuple
 
-from invariants.history import History, acts, length
+from invariants.history import History, acts, length, unrolled
 from invariants.spec import Move, Place
-from invariants.steps import Repeat, Step
+from invariants.steps import Crash, Repeat, Restart, Step, Together
 
 MoveTable = dict[str, list[Move]]
 Shape = Literal["drill", "broad", "deep"]
 
+_FIRST_CYCLE: tuple[Shape, ...] = ("broad", "drill", "drill")  # deep histories cost the most, so they wait
 _CYCLE: tuple[Shape, ...] = ("broad", "drill", "broad", "drill", "drill", "deep", "drill")
 _ENDS: tuple[Place, ...] = ("first", "last")
 _REPEATS = (1,) * 8 + (3, 8, 21, 34, 55)
 _FIRST_LAP = 44  # uses of each move, before any is drilled for longer
+_FIRST_LAP_EVERYDAY = 66
 _DRILL_STEPS = 240  # since a restart or a look takes time too, though it is no act
 
 
@@ -36,16 +39,18 @@ def placed(moves: list[Move], *places: Place) -> list[Move]:
 
 
 class Composer:
-    """Makes one history after another from an invariant's moves. `effort` and `longest` are in acts."""
+    """Makes one history after another from an invariant's moves. `longest` is in acts."""
 
-    def __init__(self, table: MoveTable, focus: str, effort: int, longest: int, seed: int) -> None:
+    def __init__(self, table: MoveTable, focus: str, longest: int, seed: int) -> None:
         self._table, self._focus, self._longest, self._seed = table, focus, longest, seed
         self._always, self._own = placed(table[focus], "always"), placed(table[focus], "any")
-        self._leads = self._laps(max(effort // 8, _FIRST_LAP), Random(f"{seed} {focus}"))
+        self._leads = self._laps(Random(f"{seed} {focus}"))
         self._made = 0
         # The moves of everyday life are drilled first, since most counters count those.
-        shapes = itertools.chain[Shape](("drill" for _ in self._always), itertools.cycle(_CYCLE))
-        self._shapes = (shape for shape in shapes if shape != "drill" or longest > _FIRST_LAP)
+        first_lap = ("drill",) * len(self._always) + _FIRST_CYCLE * math.ceil(len(self._own) / 2)
+        roomy = longest > _FIRST_LAP
+        shapes = itertools.chain[Shape](first_lap if roomy else (), itertools.cycle(_CYCLE))
+        self._shapes = (shape for shape in shapes if shape != "drill" or roomy)
 
     def compose(self, outline: Outline) -> History:
         self._made += 1
@@ -69,12 +74,13 @@ class Composer:
             middle = _stretches(swarm, choose.choices(_REPEATS, k=outline.stretches), room, choose)
         return (*opening, *middle, *closing)
 
-    def _laps(self, everyday_uses: int, choose: Random) -> Iterator[tuple[list[History], int]]:
+    def _laps(self, choose: Random) -> Iterator[tuple[list[History], int]]:
         """The ways of each move in turn, and the most uses of them. The first lap leaves only its order to chance."""
-        yield from ((move.ways[:2], everyday_uses) for move in self._always)
-        yield from ((move.ways[:2], _FIRST_LAP) for move in choose.sample(self._own, len(self._own)))
-        while moves := self._always + self._own:
-            yield from ((_two_ways(move, choose), _DRILL_STEPS) for move in choose.sample(moves, len(moves)))
+        yield from ((move.ways[:2], _FIRST_LAP_EVERYDAY) for move in self._always)
+        cheap_first = sorted(choose.sample(self._own, len(self._own)), key=_starts_anew)
+        yield from ((move.ways[:2], _FIRST_LAP) for move in cheap_first)
+        while moves := self._always + choose.sample(self._own, len(self._own)):
+            yield from ((_two_ways(move, choose), _DRILL_STEPS) for move in moves)
 
     def _drill(self, closing: History, room: int, choose: Random) -> Iterator[Step]:
         """One move again and again, and then each move once, to show what that has changed."""
@@ -91,12 +97,18 @@ class Composer:
 def _stretches(swarm: list[Move], counts: list[int], room: int, choose: Random) -> Iterator[Step]:
     """One stretch of moves for each repeat count, as far as there is room for their acts."""
     ways = [_two_ways(move, choose) for move in swarm]
+    weights = [1 if _starts_anew(move) else 2 for move in swarm]
     for count in counts:
-        moves = choose.choices(ways, k=1 if count == 1 else choose.randint(1, 2))
+        moves = choose.choices(ways, weights, k=1 if count == 1 else choose.randint(1, 2))
         stretch = tuple(step for move in moves for step in choose.choice(move))
         if (times := min(count, room // max(acts(stretch), 1))) > 0:
             room -= times * acts(stretch)
             yield from stretch if times == 1 else [Repeat(times, stretch)]
+
+
+def _starts_anew(move: Move) -> bool:
+    """A start costs as much as ten acts, or far more."""
+    return any(isinstance(step, Restart | Crash | Together) for way in move.ways[:2] for step in unrolled(way))
 
 
 def _two_ways(move: Move, choose: Random) -> list[History]:

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
-from invariants.engine.patterns import Test, gathered, regular, shortened, up_to_the_fault
-from invariants.history import History, length, unrolled
+from invariants.engine.patterns import gathered, main_repeat, regular, shortened, up_to_the_fault
+from invariants.engine.trials import Test, Trials
+from invariants.history import History, unrolled
 from invariants.steps import Break, Chat, Crash, Fail, Heal, Look, Mend, Repeat, Script, Step, Together
 from invariants.system import options_of
 
@@ -16,23 +17,44 @@ def shrink(steps: History, still_fails: Test) -> History | None:
     A fault behind thirty like steps needs them all, and trying them one by one is quadratic. So the history is first
     made regular, and what repeats is then written as a repeat, whose count can be bisected.
     """
-    if not still_fails(flat := shortened(tuple(unrolled(steps)), still_fails)):
+    trials = Trials(still_fails)
+    likely = trials.seems_to_fail
+    if not trials.fails(flat := shortened(tuple(unrolled(steps)), likely)):
         return None
-    steps = gathered(regular(flat, still_fails))
-    if any(2 * length([step]) > length(steps) for step in steps):
-        steps = _each(steps, _thinned, still_fails)  # first, since that makes each later run cheaper
-    flat, before = up_to_the_fault(tuple(unrolled(steps)), still_fails), None
-    while flat != before:
-        before = flat
-        steps = _one_by_one(gathered(flat), still_fails)
+    # What makes each later run cheaper comes first.
+    steps = _main(up_to_the_fault(flat, likely), _roughly_counted, likely)
+    steps = _main(_main(regular(steps, likely), _roughly_counted, likely), _thinned, likely)
+    while True:
+        steps = _cut_down(gathered(up_to_the_fault(steps, likely)), likely)
         flat = tuple(unrolled(steps))
-    return steps
+        # Only trials that take nothing for granted show that each step is needed.
+        if (lesser := next(filter(trials.fails, _one_less(gathered(flat))), None)) is None:
+            return gathered(flat)
+        steps = tuple(unrolled(lesser))
 
 
-def _one_by_one(steps: History, still_fails: Test) -> History:
+def _main(flat: History, change: Callable[[Repeat, Test], History], still_fails: Test) -> History:
+    """Change the repeat that makes up most of a history, if one does."""
+    if not (parts := main_repeat(flat)):
+        return flat
+    before, repeat, after = parts
+    return (*before, *unrolled(change(repeat, lambda middle: still_fails(before + middle + after))), *after)
+
+
+def _cut_down(steps: History, still_fails: Test) -> History:
     """Repeats are counted down last, so that their spare rounds can make up for the steps that go."""
     steps = _each(_drop_steps(steps, still_fails), _thinned, still_fails)
     return _each(steps, _simplest, still_fails)
+
+
+def _one_less(steps: History) -> Iterator[History]:
+    """Each way to leave out one step, one round of a repeat, or one step from all its rounds."""
+    for at, step in reversed(list(enumerate(steps))):
+        smaller: list[History] = [()]
+        if isinstance(step, Repeat):
+            thinner = ((Repeat(step.times, inner),) for inner in _one_less(step.steps))
+            smaller = [(Repeat(step.times - 1, step.steps),), *thinner]
+        yield from filter(None, (steps[:at] + middle + steps[at + 1 :] for middle in smaller))
 
 
 def _drop_steps(steps: History, still_fails: Test) -> History:
@@ -64,7 +86,7 @@ def _thinned(step: Step, still_fails: Test) -> History:
         return (step,)
     if still_fails(step.steps):
         return step.steps
-    thin = Repeat(step.times, _one_by_one(step.steps, lambda inner: still_fails((Repeat(step.times, inner),))))
+    thin = Repeat(step.times, _cut_down(step.steps, lambda inner: still_fails((Repeat(step.times, inner),))))
     return next(filter(still_fails, _hoisted(thin)), (thin,))
 
 
@@ -78,18 +100,27 @@ def _hoisted(repeat: Repeat) -> Iterator[History]:
 
 
 def _simplest(step: Step, still_fails: Test) -> History:
-    if not isinstance(step, Repeat):
-        return next(((plainer,) for plainer in _plainer(step) if still_fails((plainer,))), (step,))
-    too_few, enough = 1, step.times
-    if enough > 2:  # often it is as low as it goes already
-        too_few, enough = (1, enough - 1) if still_fails((replace(step, times=enough - 1),)) else (enough - 1, enough)
+    if isinstance(step, Repeat):
+        return _counted(step, still_fails)
+    plainer = next((plainer for plainer in _plainer(step) if still_fails((plainer,))), None)
+    return (step,) if plainer is None else _simplest(plainer, still_fails)
+
+
+def _roughly_counted(repeat: Repeat, still_fails: Test) -> History:
+    while repeat.times > 4 and still_fails((fewer := replace(repeat, times=repeat.times * 3 // 4),)):
+        repeat = fewer
+    return (repeat,)
+
+
+def _counted(repeat: Repeat, still_fails: Test) -> History:
+    too_few, enough = 1, repeat.times
     while enough - too_few > 1:
         middle = (too_few + enough) // 2
-        if still_fails((replace(step, times=middle),)):
+        if still_fails((replace(repeat, times=middle),)):
             enough = middle
         else:
             too_few = middle
-    return (replace(step, times=enough),)
+    return (replace(repeat, times=enough),)
 
 
 def _plainer(step: Step) -> Iterator[Step]:

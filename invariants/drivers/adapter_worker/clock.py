@@ -14,6 +14,7 @@ class Clock:
         """Uses this interpreter's time-machine, or else the harness's, which loads if the Python versions agree."""
         self._machine: Any = None
         self._traveller: Any = None
+        self._last: tuple[datetime, str] | None = None
         path = list(sys.path)
         sys.path += filter(None, [harness_libraries])
         # It would import pytest for a plug-in, which doubles the worker's start-up.
@@ -31,9 +32,13 @@ class Clock:
         return self._machine is not None
 
     def set(self, now: str, zone: str) -> datetime:
-        moment = datetime.fromisoformat(now).astimezone(ZoneInfo(zone))
-        if self._traveller is not None:
+        instant = datetime.fromisoformat(now)  # at a fixed offset, so that a difference is one of real time
+        moment = instant.astimezone(ZoneInfo(zone))
+        if self._last and self._last[1] == zone:
+            self._traveller.shift(instant - self._last[0])  # moving would read the zone's file again
+        elif self._last:
             self._traveller.move_to(moment)
         elif self._machine is not None:
             self._traveller = self._machine.travel(moment, tick=False).start()
+        self._last = self._traveller and (instant, zone)
         return moment

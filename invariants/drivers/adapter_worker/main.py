@@ -31,6 +31,7 @@ def main() -> None:
     birth = {"reusable": reusable, "clock": clock.available, "problem": loaded.problem}
     if not reusable:
         _serve(loaded, clock, birth, calls, replies)
+    clock.set(plan["now"], plan["zone"])  # once, and not in each fork
     gc.freeze()  # so that a fork's collections do not copy every page
     while True:
         pid = os.fork()
