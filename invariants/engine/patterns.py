@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from invariants.engine.trials import Test
 from invariants.history import History, length, unrolled
-from invariants.steps import Crash, Repeat, Restart, Step, Together
+from invariants.steps import Crash, Look, Repeat, Restart, Step, Together
 
 _LONGEST_PERIOD = 16
 _ENDING = 8  # about as many steps as open or close a generated history
@@ -31,7 +31,7 @@ def regular(steps: History, still_fails: Test) -> History:
     """Each pass guesses at a change to many steps at once. The last step, which shows the fault, stays as it is."""
     steps = up_to_the_fault(steps, still_fails)
     repeats = main_repeat(steps) is not None
-    for guess in (_rounds_alone, _half_rounds) if repeats else (_in_one_process, _commonest, _without_a_kind):
+    for guess in (_rounds_alone, _unwatched, _half_rounds) if repeats else (_in_one_process, _commonest, _without_a_kind):
         if len(steps) > _ENDING:
             steps = up_to_the_fault(guess(steps, still_fails), still_fails)
     for guess in () if repeats else (_alike, _periodic):
@@ -83,6 +83,11 @@ def _rounds_alone(steps: History, still_fails: Test) -> History:
     return _first([*guesses, before + rounds + after[-1:]] if len(before) > _OFTEN else guesses, steps, still_fails)
 
 
+def _unwatched(steps: History, still_fails: Test) -> History:
+    """A look in each round is seldom needed, even where the last one shows the fault."""
+    return _first([_without(steps, [Look])], steps, still_fails)
+
+
 def _half_rounds(steps: History, still_fails: Test) -> History:
     """A round that holds two ways of one move may do with either, twice as often."""
     if not (parts := main_repeat(steps)):
@@ -102,7 +107,7 @@ def _commonest(steps: History, still_fails: Test) -> History:
 
 
 def _without_a_kind(steps: History, still_fails: Test) -> History:
-    for kind in _often(steps, type):
+    for kind in reversed(_often(steps, type)):
         steps = _first([_without(steps, [kind])], steps, still_fails)
     return steps
 

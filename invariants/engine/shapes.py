@@ -19,12 +19,13 @@ from invariants.steps import Crash, Repeat, Restart, Step, Together
 MoveTable = dict[str, list[Move]]
 Shape = Literal["drill", "broad", "deep"]
 
+_DRILL: tuple[Shape, ...] = ("drill",)
 _FIRST_CYCLE: tuple[Shape, ...] = ("broad", "drill", "drill")  # deep histories cost the most, so they wait
 _CYCLE: tuple[Shape, ...] = ("broad", "drill", "broad", "drill", "drill", "deep", "drill")
 _ENDS: tuple[Place, ...] = ("first", "last")
 _REPEATS = (1,) * 8 + (3, 8, 21, 34, 55)
 _FIRST_LAP = 44  # uses of each move, before any is drilled for longer
-_FIRST_LAP_EVERYDAY = 66
+_FIRST_LAP_EVERYDAY = 66  # past a counter of 64
 _DRILL_STEPS = 240  # since a restart or a look takes time too, though it is no act
 
 
@@ -47,7 +48,7 @@ class Composer:
         self._leads = self._laps(Random(f"{seed} {focus}"))
         self._made = 0
         # The moves of everyday life are drilled first, since most counters count those.
-        first_lap = ("drill",) * len(self._always) + _FIRST_CYCLE * math.ceil(len(self._own) / 2)
+        first_lap = _DRILL * len(self._always) + _FIRST_CYCLE * math.ceil(len(self._own) / 2)
         roomy = longest > _FIRST_LAP
         shapes = itertools.chain[Shape](first_lap if roomy else (), itertools.cycle(_CYCLE))
         self._shapes = (shape for shape in shapes if shape != "drill" or roomy)

@@ -123,6 +123,8 @@ def test_the_wall_clock_shows_the_worlds_time(project):
     events = project.play(Chat(), Wait(days=400), Clock(zone="Asia/Seoul"), Chat()).events
     assert events[0].text == "2031-03-03 09:00:00 2031-03-03 09:00:00+00:00"
     assert events[-1].text == "2032-04-06 18:00:01 2032-04-06 18:00:01+09:00"
+    over_daylight_saving = project.play(Clock(zone="America/New_York"), Chat(), Wait(hours=240), Chat()).events
+    assert over_daylight_saving[-1].text == "2031-03-13 05:00:01 2031-03-13 05:00:01-04:00"
 
 
 def test_views_take_dataclasses_and_a_wrong_shape_names_the_field(project):

@@ -2,6 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from invariants.engine.shrink import shrink
+from invariants.engine.trials import Trials
 from invariants.history import unrolled
 from invariants.steps import Chat, Crash, Fail, Heal, Job, Look, Repeat, Together, Wait
 
@@ -71,3 +72,27 @@ def test_a_step_whose_effect_lasts_leaves_the_repeat():
 
     shrunk = shrink((Repeat(30, (Fail(), Chat(), Heal())),), showing(twelve_failed_turns))
     assert shrunk == (Fail(), Repeat(12, (Chat(),)))
+
+
+@given(st.lists(st.sampled_from([Chat(), Chat("c2"), Wait(days=1), Fail(), Heal()]), max_size=40), st.integers(1, 4))
+def test_each_step_is_needed_though_leaving_one_out_may_bring_the_fault_on(history, threshold):
+    def failed_turns_in_a_row(steps):
+        failing, run = False, 0
+        for step in steps:
+            failing = step == Fail() or (failing and step != Heal())
+            run = run + (failing and step == Chat()) if step != Chat("c2") else 0
+            if run == threshold:
+                return True
+        return False
+
+    shrunk = shrink((*history, Fail(), *[Chat()] * threshold), showing(failed_turns_in_a_row))
+    assert tuple(unrolled(shrunk)) == (Fail(), *[Chat()] * threshold)
+
+
+def test_a_part_of_a_sound_history_is_run_only_for_proof():
+    test = showing(lambda steps: Chat() in steps and Heal() not in steps)
+    trials = Trials(test)
+    assert not trials.fails((Heal(), Chat(), Wait(days=1)))
+    assert (trials.seems_to_fail((Chat(),)), test.steps) == (0, 3)
+    assert trials.fails((Chat(),))
+    assert trials.seems_to_fail((Chat(), Wait(days=1)))
