@@ -20,7 +20,7 @@ from invariants.world.world import World
 SHRINK_SECONDS = 60.0  # for all of a run's counterexamples
 _SECONDS_EACH = 15.0
 _TRIES = 3  # to see again a violation that did not come the second time
-_FEW_ACTS = 3  # a counterexample this short is cheap to run more often, in case it shows only by chance
+_FEW_ACTS, _MANY_ACTS = 3, 12
 
 
 class Counterexample(Struct):
@@ -89,8 +89,10 @@ def counterexample(world: World, violation: Violation, seconds: float = _SECONDS
     runs = _Runs(world, violation.key, time.monotonic() + seconds)
     try:
         if shortest := shrink(violation.steps, runs.still_fails):
-            again = 5 if acts(shortest) <= _FEW_ACTS and runs.in_time() else 2
-            found.minimal = all(runs.shows(shortest, as_final=True) for _ in range(again))
+            # What comes by chance seldom comes at the last of many steps, so a long history needs fewer runs to tell.
+            size = acts(shortest)
+            again = 1 if size > _MANY_ACTS else 5 if size <= _FEW_ACTS and runs.in_time() else 2
+            found.minimal = all(runs.shows(shortest, as_final=True) == length(shortest) for _ in range(again))
         found.intermittent = not found.minimal
         any(runs.best or (runs.in_time() and runs.shows(violation.steps)) for _ in range(_TRIES))
     except _OutOfTime:

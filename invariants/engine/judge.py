@@ -1,11 +1,11 @@
 """Has every clause read one trace."""
 
-import math
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from invariants.engine.case import CONTROL, Case
 from invariants.engine.tally import Key, Tally, Violation
-from invariants.history import History, acts, length
+from invariants.history import History, acts, length, unrolled
 from invariants.spec import Assertion, Clause
 from invariants.steps import Job, Repeat
 from invariants.trace import Event, Trace, steps_in
@@ -74,12 +74,12 @@ def _read(clause: Clause, case: Case, trace: Trace, tally: Tally) -> None:
 
 
 def _up_to(event: Event, steps: History, trace: Trace) -> History:
-    """What came after a violation is not needed to show it. Nor are the later rounds of a repeat."""
+    """What came after a violation is not needed to show it. Nor is the rest of a repeat."""
     kept = steps[: event.position + 1]
     if kept and isinstance(last := kept[-1], Repeat):
         so_far = steps_in(
             [earlier for earlier in trace.events[: event.index + 1] if earlier.position == event.position]
         )
-        rounds = math.ceil(so_far / max(length(last.steps), 1))
-        return (*kept[:-1], Repeat(min(rounds, last.times), last.steps))
+        rounds, rest = divmod(min(so_far, length([last])), max(length(last.steps), 1))
+        return (*kept[:-1], *([Repeat(rounds, last.steps)] if rounds else []), *islice(unrolled(last.steps), rest))
     return kept

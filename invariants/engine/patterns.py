@@ -10,7 +10,7 @@ from invariants.steps import Crash, Look, Repeat, Restart, Step, Together
 
 _LONGEST_PERIOD = 16
 _ENDING = 8  # about as many steps as open or close a generated history
-_SHARES = (8, 4, 2)
+_SHARES = (8, 2)
 _OFTEN = 4
 _FEW_KINDS = 3
 
@@ -29,9 +29,9 @@ def shortened(steps: History, still_fails: Test) -> History:
 
 def regular(steps: History, still_fails: Test) -> History:
     """Each pass guesses at a change to many steps at once. The last step, which shows the fault, stays as it is."""
-    steps = up_to_the_fault(steps, still_fails)
     repeats = main_repeat(steps) is not None
-    for guess in (_rounds_alone, _unwatched, _half_rounds) if repeats else (_in_one_process, _commonest, _without_a_kind):
+    on_rounds, on_kinds = (_rounds_alone, _unwatched, _half_rounds), (_in_one_process, _commonest, _without_a_kind)
+    for guess in on_rounds if repeats else on_kinds:
         if len(steps) > _ENDING:
             steps = up_to_the_fault(guess(steps, still_fails), still_fails)
     for guess in () if repeats else (_alike, _periodic):
@@ -85,7 +85,7 @@ def _rounds_alone(steps: History, still_fails: Test) -> History:
 
 def _unwatched(steps: History, still_fails: Test) -> History:
     """A look in each round is seldom needed, even where the last one shows the fault."""
-    return _first([_without(steps, [Look])], steps, still_fails)
+    return _first([_without(steps, [Look])] if Look in _often(steps, type) else [], steps, still_fails)
 
 
 def _half_rounds(steps: History, still_fails: Test) -> History:

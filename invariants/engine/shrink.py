@@ -17,20 +17,22 @@ def shrink(steps: History, still_fails: Test) -> History | None:
     A fault behind thirty like steps needs them all, and trying them one by one is quadratic. So the history is first
     made regular, and what repeats is then written as a repeat, whose count can be bisected.
     """
-    trials = Trials(still_fails)
+    found = tuple(unrolled(steps))
+    trials = Trials(still_fails, found)
     likely = trials.seems_to_fail
-    if not trials.fails(flat := shortened(tuple(unrolled(steps)), likely)):
-        return None
     # What makes each later run cheaper comes first.
-    steps = _main(up_to_the_fault(flat, likely), _roughly_counted, likely)
-    steps = _main(_main(regular(steps, likely), _roughly_counted, likely), _thinned, likely)
+    flat = _main(up_to_the_fault(shortened(found, likely), likely), _roughly_counted, likely)
+    flat = regular(up_to_the_fault(flat, likely), likely)
+    if flat == found and not still_fails(found):
+        return None
+    flat = _main(_main(flat, _roughly_counted, likely), _thinned, likely)
     while True:
-        steps = _cut_down(gathered(up_to_the_fault(steps, likely)), likely)
-        flat = tuple(unrolled(steps))
+        cut = _cut_down(gathered(up_to_the_fault(flat, likely)), likely)
+        steps = gathered(up_to_the_fault(tuple(unrolled(cut)), likely))
         # Only trials that take nothing for granted show that each step is needed.
-        if (lesser := next(filter(trials.fails, _one_less(gathered(flat))), None)) is None:
-            return gathered(flat)
-        steps = tuple(unrolled(lesser))
+        if (lesser := next(filter(trials.fails, _one_less(steps)), None)) is None:
+            return steps
+        flat = tuple(unrolled(lesser))
 
 
 def _main(flat: History, change: Callable[[Repeat, Test], History], still_fails: Test) -> History:
@@ -114,12 +116,13 @@ def _roughly_counted(repeat: Repeat, still_fails: Test) -> History:
 
 def _counted(repeat: Repeat, still_fails: Test) -> History:
     too_few, enough = 1, repeat.times
-    while enough - too_few > 1:
-        middle = (too_few + enough) // 2
+    middle = enough * 3 // 4  # after a rough count, that is known to be too few
+    while too_few < middle < enough:
         if still_fails((replace(repeat, times=middle),)):
             enough = middle
         else:
             too_few = middle
+        middle = (too_few + enough) // 2
     return (replace(repeat, times=enough),)
 
 

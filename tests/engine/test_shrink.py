@@ -91,7 +91,7 @@ def test_each_step_is_needed_though_leaving_one_out_may_bring_the_fault_on(histo
 
 def test_a_part_of_a_sound_history_is_run_only_for_proof():
     test = showing(lambda steps: Chat() in steps and Heal() not in steps)
-    trials = Trials(test)
+    trials = Trials(test, (Job("a"), Chat()))
     assert not trials.fails((Heal(), Chat(), Wait(days=1)))
     assert (trials.seems_to_fail((Chat(),)), test.steps) == (0, 3)
     assert trials.fails((Chat(),))
