@@ -35,7 +35,8 @@ def falsify(
     variants = _selected(load_catalogue(config), only, config)
     results: dict[str, SaboteurResult | HonestResult] = {}
     # Shrinking costs twice as much as catching, so a whole run shrinks only the first saboteur of each clause.
-    shrunk = variants if only else list({variant.clause: variant for variant in reversed(variants)}.values())
+    plain_first = sorted(variants, key=lambda variant: variant.deep)
+    shrunk = variants if only else list({variant.clause: variant for variant in reversed(plain_first)}.values())
     with Pool(jobs, partial(_worker, config, seed, shrunk)) as pool:
         # Honest variants take longest, so they go first.
         for variant, result in pool.run(sorted(variants, key=lambda variant: bool(variant.clause))):
