@@ -1,4 +1,4 @@
-// A small companion that speaks the process protocol. It needs Node 20 and nothing else.
+// A small companion that speaks the process protocol. It needs Node.js 26 and nothing else.
 const { createHash } = require("node:crypto");
 const fs = require("node:fs");
 const http = require("node:http");
