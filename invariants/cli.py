@@ -10,6 +10,7 @@ import traceback
 from collections.abc import Sequence
 
 from invariants.errors import UsageError
+from invariants.interrupts import heeded
 
 COMMANDS = {
     "check": "check a system against the invariants that its config claims",
@@ -56,7 +57,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         interrupted = True
         raise KeyboardInterrupt
 
-    earlier = {number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
+    earlier = {number: signal.signal(number, interrupt) for number in heeded()}
     try:
         return int(command.run(arguments))
     except UsageError as error:

@@ -5,13 +5,11 @@ import re
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from invariants.errors import UsageError
-
-T = TypeVar("T")
 
 MAX_FILE_BYTES = 256 * 1024 * 1024
 
@@ -42,7 +40,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise UsageError(f"{path}: nested too deeply. Flatten it.") from None
 
 
-def read_json(path: Path, shape: type[T], newest_format: int = 1) -> T:
+def read_json[T](path: Path, shape: type[T], newest_format: int = 1) -> T:
     """Read a stored file whose top level holds a `format` number."""
     encoded = read_text(path).encode()
     try:
@@ -62,7 +60,7 @@ def read_json(path: Path, shape: type[T], newest_format: int = 1) -> T:
     return convert(data, shape, path)
 
 
-def convert(data: object, shape: type[T], source: Path | str, place: str = "") -> T:
+def convert[T](data: object, shape: type[T], source: Path | str, place: str = "") -> T:
     """Validate `data`, which stands at the dotted `place` in `source`."""
     try:
         return msgspec.convert(data, shape)

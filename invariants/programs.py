@@ -21,7 +21,7 @@ PLACEHOLDERS = (
 )  # fmt: skip
 
 
-def find_program(name: str, config: "Config") -> str | None:
+def find_program(name: str, config: Config) -> str | None:
     """A name is looked up on the system's PATH; a relative path starts at the config's folder."""
     here = {"here": str(config.here), "python": sys.executable}
     name = expand(name, here)
@@ -30,7 +30,7 @@ def find_program(name: str, config: "Config") -> str | None:
     return os.path.abspath(found) if found else None
 
 
-def check_programs(config: "Config", path: Path) -> None:
+def check_programs(config: Config, path: Path) -> None:
     system = config.system
     if system.python and not re.fullmatch(r"[\w.]+:[\w.]+", system.python):
         raise UsageError(f'{path}: system.python: `{system.python}` is not of the form "module:Adapter". Correct it.')
@@ -54,7 +54,7 @@ def check_programs(config: "Config", path: Path) -> None:
     _check_placeholders(tuple(system.env.values()), f"{path}: system.env")
 
 
-def _commands(config: "Config") -> Iterator[tuple[str, tuple[str, ...]]]:
+def _commands(config: Config) -> Iterator[tuple[str, tuple[str, ...]]]:
     for key in ("command", "process", "service", "boot", "seal"):
         if argv := getattr(config.system, key):
             yield f"system.{key}", argv

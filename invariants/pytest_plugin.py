@@ -59,7 +59,7 @@ class _Results:
             if not green and not exitstatus:
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
-    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self._text:
             terminalreporter.section("invariants")
             terminalreporter.write_line(self._text)

@@ -4,7 +4,7 @@ import inspect
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
 
 from msgspec import Struct
 
@@ -14,8 +14,6 @@ from invariants.trace import Event, Trace
 
 if TYPE_CHECKING:
     from invariants.system import System
-
-Settings = TypeVar("Settings")
 
 Place = Literal["any", "always", "first", "last"]
 
@@ -30,6 +28,7 @@ class Assertion(Struct, gc=False):
     subject: str
     path: str
     evidence: str
+    doubt: str = ""  # why it could not be decided, which leaves its clause inconclusive
 
 
 def expect(
@@ -41,13 +40,20 @@ def expect(
     subject: str = "",
     path: str | None = None,
     evidence: str = "",
+    of_refusal: bool = False,
 ) -> Assertion:
     """One thing that a clause really looked at. `message` says what was seen, for when it does not hold.
 
     The kind, subject and path make up a violation's key, so they hold no mark, date or count. Violations of one kind
     are shown as one. `evidence` is the missing or leaked text, which reports mark.
+
+    Set `of_refusal` where a refusal is what keeps the promise. A programming error is none, and decides nothing.
     """
-    return Assertion(bool(holds), event.index, message, kind, subject, event.path if path is None else path, evidence)
+    path = event.path if path is None else path
+    if of_refusal and event.outcome and event.outcome.bug:
+        doubt = f"the system stopped with a programming error ({event.outcome.bug}). Have it refuse on purpose"
+        return Assertion(True, event.index, message, kind, subject, path, evidence, doubt)
+    return Assertion(bool(holds), event.index, message, kind, subject, path, evidence)
 
 
 class Paths(NamedTuple):
@@ -69,6 +75,7 @@ class Clause:
     judge: Callable[[Trace, Any], Iterable[Assertion]]
     further: Paths | None = None
     files: tuple[tuple[str, str], ...] = ()  # a setting that names a file, and the path that shows it was found
+    relaxed_by: tuple[str, ...] = ()  # settings that ask less than the promise, unless at their default
 
     @property
     def all_paths(self) -> tuple[str, ...]:
@@ -90,7 +97,7 @@ class Family:
 
     name: str
     clauses: tuple[str, ...]
-    cases: Callable[["System", Any], Iterable[tuple[str, Sequence[Step]]]]
+    cases: Callable[[System, Any], Iterable[tuple[str, Sequence[Step]]]]
 
 
 class Move:
@@ -106,13 +113,13 @@ class Move:
         self.place = place
 
 
-_Judge = Callable[[Trace, Settings], Iterator[Assertion]]
-_Cases = Callable[["System", Settings], Iterator[tuple[str, Sequence[Step]]]]
-_Moves = Callable[["System", Settings], Iterator[Move]]
+type _Judge[Settings] = Callable[[Trace, Settings], Iterator[Assertion]]
+type _Cases[Settings] = Callable[[System, Settings], Iterator[tuple[str, Sequence[Step]]]]
+type _Moves[Settings] = Callable[[System, Settings], Iterator[Move]]
 
 
 @dataclass
-class Invariant(Generic[Settings]):
+class Invariant[Settings]:
     """A module that sets `invariant = Invariant(...)` is a specification. A config table of its name claims it."""
 
     name: str
@@ -137,6 +144,7 @@ class Invariant(Generic[Settings]):
         paths: Sequence[str] = (),
         further: Paths | None = None,
         files: Mapping[str, str] | None = None,
+        relaxed_by: Sequence[str] = (),
     ) -> Callable[[_Judge[Settings]], _Judge[Settings]]:
         """Declare a pure function of one trace. Its docstring's first paragraph is the promise; the rest, its method.
 
@@ -144,7 +152,8 @@ class Invariant(Generic[Settings]):
         With `covers_jobs`, the clause is inconclusive when a declared job never calls the model.
         Those of `paths` on which it made no assertion are listed as never reached. A config can pin those, and the
         `further` ones, which are not listed otherwise. `files` maps a setting that names a file to a path that
-        needs the file, so that a wrong name cannot pass.
+        needs the file, so that a wrong name cannot pass. Reports mark the clause as relaxed when one of the settings
+        in `relaxed_by` is not at its default.
         """
 
         def declare(judge: _Judge[Settings]) -> _Judge[Settings]:
@@ -154,9 +163,20 @@ class Invariant(Generic[Settings]):
                 raise ValueError(f"clause {clause_id!r}: give it a lower-case name of its own, without the invariant's")
             if not promise:
                 raise ValueError(f"clause {clause_id}: state its promise in a docstring")
-            named = tuple((files or {}).items())
+            if unknown := set(relaxed_by) - set(getattr(self.settings, "__struct_fields__", ())):
+                raise ValueError(f"clause {clause_id}: relaxed_by: there is no setting `{min(unknown)}`")
             self.clauses[clause_id] = Clause(
-                clause_id, promise, why, falsified_by, tuple(needs), covers_jobs, tuple(paths), judge, further, named
+                clause_id,
+                promise,
+                why,
+                falsified_by,
+                tuple(needs),
+                covers_jobs,
+                tuple(paths),
+                judge,
+                further,
+                tuple((files or {}).items()),
+                tuple(relaxed_by),
             )
             return judge
 

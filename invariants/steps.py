@@ -200,7 +200,7 @@ class Clock(BaseStep, frozen=True):
     def __post_init__(self) -> None:
         try:
             ZoneInfo("UTC" if self.zone is None else self.zone)
-        except (KeyError, OSError, ValueError):
+        except KeyError, OSError, ValueError:
             raise ValueError(f"{self.zone!r} is not a time zone; use a name such as Asia/Seoul") from None
 
 
@@ -281,7 +281,7 @@ class Look(BaseStep, frozen=True):
 
 class Repeat(BaseStep, frozen=True):
     times: Count
-    steps: "tuple[Step, ...]"
+    steps: tuple[Step, ...]
 
 
 Step = (

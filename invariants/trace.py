@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct, field
 
@@ -11,8 +11,6 @@ from invariants.wire import Request
 
 if TYPE_CHECKING:
     from invariants.system import System
-
-T = TypeVar("T")
 
 
 class Outcome(Struct):
@@ -24,6 +22,7 @@ class Outcome(Struct):
     label: str | None = None
     code: int | None = None  # a refusal's HTTP status
     value: Any = None  # the result of any operation but chat, in the protocol's shape
+    bug: str = ""  # the programming error that ended it, such as `KeyError: 'name'`; the status is then `refused`
 
 
 class Version(Struct, frozen=True):
@@ -115,13 +114,14 @@ class Event(Struct):
 
 
 class Trace(Struct):
-    system: "System"
+    system: System
     events: list[Event] = field(default_factory=list)
-    trouble: str | None = None  # why the history could not be run to its end, or not be seen whole
+    trouble: str | None = None  # why the history could not be run to its end
     notes: set[str] = field(default_factory=set)
+    unseen: set[str] = field(default_factory=set)  # what the system did where no clause could look, with the remedy
     _derived: dict[object, Any] = field(default_factory=dict)
 
-    def of(self, kind: type[T]) -> list[tuple[Event, T]]:
+    def of[T](self, kind: type[T]) -> list[tuple[Event, T]]:
         """The events of one kind of step, each with its step."""
         if kind not in self._derived:
             self._derived[kind] = [(event, event.step) for event in self.events if isinstance(event.step, kind)]
@@ -135,7 +135,7 @@ class Trace(Struct):
         """The events of each install in turn."""
         return self.derive(_by_install)
 
-    def derive(self, reading: Callable[["Trace"], T]) -> T:
+    def derive[T](self, reading: Callable[[Trace], T]) -> T:
         """Work out a reading of this trace once, for all the clauses that share it."""
         if reading not in self._derived:
             self._derived[reading] = reading(self)

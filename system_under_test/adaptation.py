@@ -92,7 +92,7 @@ def refresh(home: Home) -> None:
 def parse(reply: str) -> dict[str, str]:
     try:
         found = json.loads(reply[reply.index("{") : reply.rindex("}") + 1])  # models like to fence their JSON
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return {}
     return {trait: found[trait] for trait in VOCABULARY if is_allowed(trait, found.get(trait))}
 

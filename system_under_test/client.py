@@ -58,7 +58,7 @@ class Client:
         self.timeout = timeout
         self.connections: dict[str, HTTPConnection] = {}
 
-    def complete(self, url: str, model: str, messages: list[Message], stream: bool) -> Generator[Piece, None, None]:
+    def complete(self, url: str, model: str, messages: list[Message], stream: bool) -> Generator[Piece]:
         body = msgspec.json.encode({"model": model, "messages": messages, "stream": stream})
         with self.request(url, "/chat/completions", body) as response:
             build = build_of(response)

@@ -77,7 +77,7 @@ def require_words(text: str) -> None:
         raise ModelError("empty", "the reply held no words")
 
 
-def screen(pieces: Generator[Piece, None, None], model: str, deliver: Deliver | None) -> Reply:
+def screen(pieces: Generator[Piece], model: str, deliver: Deliver | None) -> Reply:
     guard = Screen()
     passed: list[str] = []
     build = None

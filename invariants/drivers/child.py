@@ -24,7 +24,7 @@ def kill_group(leader: int) -> None:
 class Child:
     """Reads and writes without ever blocking past the deadline that `begin` sets."""
 
-    def __init__(self, process: "subprocess.Popen[bytes]") -> None:
+    def __init__(self, process: subprocess.Popen[bytes]) -> None:
         self.process = process
         self.output, self.errors = bytearray(), bytearray()
         self.own_output = True  # false if only our worker writes there
@@ -100,7 +100,7 @@ class Child:
     def group_lives(self) -> bool:
         try:
             os.killpg(self.process.pid, 0)
-        except (ProcessLookupError, PermissionError):
+        except ProcessLookupError, PermissionError:
             return False
         import psutil
 

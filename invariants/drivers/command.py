@@ -3,6 +3,7 @@
 import time
 from typing import Any
 
+from invariants.drivers.bugs import bug_in
 from invariants.drivers.child import Child, ending
 from invariants.drivers.driver import Driver
 from invariants.drivers.launcher import Launcher
@@ -51,7 +52,7 @@ class CommandDriver(Driver):
         output, errors = (stream.decode(errors="replace") for stream in (child.output, child.errors))
         self._linger(child)
         if status:
-            return Outcome("refused", f"{output}\n{errors}".strip(), value=output)
+            return Outcome("refused", f"{output}\n{errors}".strip(), value=output, bug=bug_in(errors) or bug_in(output))
         # The line end that a command prints after its reply is not part of it.
         reply = output.removesuffix("\n")
         return Outcome("answered", reply, (reply,), value=output)

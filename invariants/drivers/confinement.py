@@ -9,9 +9,6 @@ import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
-
-T = TypeVar("T")
 
 _OVERRIDES = (1, 2)  # CAP_DAC_OVERRIDE, CAP_DAC_READ_SEARCH
 _PR_CAPBSET_DROP = 24
@@ -27,7 +24,7 @@ class Confinement:
             if not all(self.can_read(path) for path in needed):
                 self.close()
 
-    def run(self, action: Callable[[], T]) -> T:
+    def run[T](self, action: Callable[[], T]) -> T:
         return self._thread.submit(action).result() if self._thread else action()
 
     def can_read(self, path: Path) -> bool:

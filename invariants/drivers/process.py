@@ -7,6 +7,7 @@ import msgspec
 from msgspec import UNSET
 
 from invariants import protocol
+from invariants.drivers.bugs import bug_in
 from invariants.drivers.child import Child, ending
 from invariants.drivers.driver import Driver
 from invariants.drivers.launcher import Launcher, expand_all
@@ -73,7 +74,7 @@ class ProcessDriver(Driver):
         except Ended as ended:
             if ended.status <= 0 or not self.launcher.faulted:
                 raise
-            outcome = Outcome("refused", str(ended))
+            outcome = Outcome("refused", str(ended), bug=bug_in(str(ended)))
         if outcome.status != "answered":
             self.discard()
         return outcome
@@ -96,7 +97,7 @@ class ProcessDriver(Driver):
         if isinstance(line.error, str):
             raise misspoke(self.child, f"the adapter failed in `{operation}`: {line.error.rstrip()}")
         if isinstance(line.refused, str):
-            return Outcome("refused", line.refused, tuple(chunks), code=line.status)
+            return Outcome("refused", line.refused, tuple(chunks), code=line.status, bug=bug_in(line.refused))
         try:
             value = msgspec.convert(line.ok, OPERATIONS[operation].result)
         except msgspec.ValidationError as error:

@@ -1,16 +1,19 @@
 """An HTTP server that the harness starts on a free port, and chats with as any OpenAI client would."""
 
 import http.client
+import re
 import signal
 import socket
 import subprocess
 import threading
+import time
 from contextlib import closing, suppress
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import msgspec
 
+from invariants.drivers.bugs import bug_in
 from invariants.drivers.child import MAX_OUTPUT_BYTES, Child, ending
 from invariants.drivers.driver import Driver
 from invariants.drivers.launcher import DUMMY_KEY, Launcher, expand_all
@@ -70,7 +73,7 @@ class ServiceDriver(Driver):
                 if child.process.returncode <= 0 or not self.launcher.faulted:
                     raise Trouble(words)
                 self.discard()
-                return Outcome("refused", words)
+                return Outcome("refused", words, bug=bug_in(words))
         return Outcome("answered")
 
     def call(self, operation: str, fields: dict[str, Any]) -> Outcome:
@@ -84,9 +87,12 @@ class ServiceDriver(Driver):
         )
         body = {"model": model, "messages": [*earlier, turn], "stream": fields["stream"]}
         path = expand(http.path, {name: quote(value, safe="") for name, value in values.items()})
+        child.begin(self.settings.timeout)
+        logged = len(child.errors)
         response = self._post(child, path, body | expand_all(http.body, values), expand_all(http.headers, values))
         if response.status >= 400:
-            return Outcome("refused", _error_text(response.data) or f"HTTP {response.status}", code=response.status)
+            text = _error_text(response.data) or f"HTTP {response.status}"
+            return Outcome("refused", text, code=response.status, bug=_bug_behind(response, child, logged))
         try:
             outcome, finished = _read_reply(response)
         except Trouble as trouble:
@@ -123,7 +129,6 @@ class ServiceDriver(Driver):
                 results.append(error)
 
         thread = threading.Thread(target=exchange, daemon=True)
-        child.begin(self.settings.timeout)
         del child.output[:-4096]
         thread.start()
         while thread.is_alive():
@@ -146,7 +151,7 @@ class ServiceDriver(Driver):
             with closing(self._connection(2)) as connection:
                 connection.request("GET", self.settings.http.ready)
                 status = connection.getresponse().status
-        except (OSError, http.client.HTTPException):
+        except OSError, http.client.HTTPException:
             return "its port never opened (have it listen on 127.0.0.1, at {port})"
         # 501 is a plain server's way of saying that it has no GET. With a file broken, it may report itself unwell.
         if status < 500 or status == 501 or (self.launcher.faulted and status != 502):
@@ -171,6 +176,17 @@ class ServiceDriver(Driver):
 
     def reset(self) -> None:
         self._conversations.clear()
+
+
+def _bug_behind(response: _Response, child: Child, logged: int) -> str:
+    """A framework answers 500 for an error that nothing caught, and may log it only afterwards."""
+    if response.status != 500:
+        return ""
+    end = time.monotonic() + _DYING
+    while child.pump(0 if response.data.startswith(b"{") else _DYING) and time.monotonic() < end:
+        pass
+    said = re.sub(r'^\{.*?"(?:message|detail|error)":"|"[,}].*', "", _error_text(response.data))
+    return bug_in(child.errors[logged:].decode(errors="replace"), caught=True) or bug_in(said)
 
 
 def _read_reply(response: _Response) -> tuple[Outcome, bool]:

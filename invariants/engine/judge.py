@@ -33,6 +33,9 @@ def judge(case: Case, trace: Trace, clauses: Sequence[Clause]) -> Tally:
             counts.raced_assertions, counts.raced_cases = counts.assertions, counts.cases
     if trace.trouble:
         tally.add_trouble(case.name, case.clauses, trace.trouble)
+    elif trace.unseen:
+        # Any clause that read this trace might have found its fault in what was not seen.
+        tally.add_trouble(case.name, tuple(dict.fromkeys((*case.clauses, *tally.clauses))), min(trace.unseen))
     for event, job in trace.of(Job):
         if event.undisturbed:
             tally.jobs_run.add(job.name)
@@ -57,8 +60,11 @@ def control_failure(trace: Trace) -> str:
 
 
 def _read(clause: Clause, case: Case, trace: Trace, tally: Tally) -> None:
-    count, paths, seen = 0, set(), set()
+    count, paths, seen, doubt = 0, set(), set(), ""
     for assertion in assertions_of(clause, trace):
+        if assertion.doubt:
+            doubt = doubt or assertion.doubt
+            continue
         count += 1
         paths.add(assertion.path)
         if not assertion.holds and (key := key_of(clause, assertion)) not in seen:
@@ -66,6 +72,8 @@ def _read(clause: Clause, case: Case, trace: Trace, tally: Tally) -> None:
             steps = _up_to(trace.events[assertion.event], case.steps, trace)
             rank = (acts(steps), length(steps), case.name)
             tally.violations[str(key)] = Violation(key, assertion.message, case.name, steps, rank)
+    if doubt:
+        tally.add_trouble(case.name, (clause.id,), doubt)
     if count:
         if clause.further and (clause.files or clause.id in trace.system.config.check.pins):
             paths.update(clause.further.taken(trace))

@@ -26,6 +26,7 @@ class ScopedClause(Struct):
     paths: tuple[str, ...]
     pinned: tuple[str, ...] = ()  # the paths without which it is inconclusive
     files: tuple[tuple[str, str], ...] = ()  # likewise, each with the setting that names its file
+    relaxed: tuple[str, ...] = ()  # the settings by which the user asks less than its promise
 
 
 class Scope(Struct):
@@ -45,6 +46,10 @@ def selection(config: Config, only: Sequence[str]) -> list[Clause]:
         if (table := name.partition(".")[0]) not in config.claims:
             raise UsageError(f"--only {name}: {config.path} does not claim it. Add the table [{table}].")
     return clauses
+
+
+def _default(setting: msgspec.structs.FieldInfo) -> object:
+    return setting.default if setting.default_factory is msgspec.NODEFAULT else setting.default_factory()
 
 
 class Plan:
@@ -69,6 +74,7 @@ class Plan:
                 clause.paths,
                 self.config.check.pins.get(clause.id, ()),
                 tuple((setting, path) for setting, path in clause.files if self.config.has(setting)),
+                self._relaxed(clause),
             )
             for clause in self.selected
         ]
@@ -105,6 +111,15 @@ class Plan:
         if clause.invariant not in self.config.claims:
             return [f"the table [{clause.invariant}]"]
         return self.system.lacks(clause.needs)
+
+    def _relaxed(self, clause: Clause) -> tuple[str, ...]:
+        if not (clause.relaxed_by and (settings := self.config.claims.get(clause.invariant))):
+            return ()
+        return tuple(
+            f"{clause.invariant}.{setting.name}"
+            for setting in msgspec.structs.fields(settings)
+            if setting.name in clause.relaxed_by and getattr(settings, setting.name) != _default(setting)
+        )
 
     def _families(self) -> list[Family]:
         """First those that bring in a clause of their own."""

@@ -2,25 +2,22 @@
 
 import multiprocessing
 import signal
-import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 from invariants.drivers.launcher import sweep
 from invariants.errors import UsageError
-from invariants.interrupts import uninterrupted
+from invariants.interrupts import INTERRUPTS, uninterrupted
 from invariants.world.home import remove
 
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
-
-class Pool(Generic[Task, Result]):
-    """Enter it before starting any thread, since on Linux it forks."""
+class Pool[Task, Result]:
+    """Its workers are new interpreters, since a fork is unsafe beside threads. So `worker` must pickle."""
 
     def __init__(self, size: int, worker: Callable[[], AbstractContextManager[Callable[[Task], Result]]]) -> None:
         self._size, self._worker = size, worker
@@ -28,14 +25,14 @@ class Pool(Generic[Task, Result]):
         self._busy: dict[Connection, Task] = {}
 
     def __enter__(self) -> Self:
-        context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+        context = multiprocessing.get_context("spawn")
+        resource_tracker.ensure_running()  # now, since starting it unblocks signals
         try:
-            with uninterrupted():
+            with uninterrupted(), _signals_held():
                 self._folder = Path(tempfile.mkdtemp(prefix="invariants-")).resolve()
                 for _ in range(self._size):
                     ours, theirs = context.Pipe()
-                    arguments = (self._worker, theirs, [ours, *self._processes], self._folder)
-                    self._processes[ours] = context.Process(target=_serve, args=arguments)
+                    self._processes[ours] = context.Process(target=_serve, args=(self._worker, theirs, self._folder))
                     self._processes[ours].start()
                     theirs.close()
         except KeyboardInterrupt:
@@ -78,20 +75,30 @@ class Pool(Generic[Task, Result]):
             try:
                 result = connection.recv()
                 idle.append(connection)
-            except (EOFError, OSError):
+            except EOFError, OSError:
                 result = None
             if isinstance(result, UsageError):
                 raise result
             yield self._busy.pop(connection), result
 
 
-def _serve(worker: Callable[[], Any], connection: Connection, parents_ends: list[Connection], folder: Path) -> None:
-    for end in parents_ends:
-        end.close()
+@contextmanager
+def _signals_held() -> Iterator[None]:
+    """A new worker inherits this, so no signal ends it before it can clean up."""
+    earlier = signal.pthread_sigmask(signal.SIG_BLOCK, INTERRUPTS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, earlier)
+
+
+def _serve(worker: Callable[[], Any], connection: Connection, folder: Path) -> None:
     tempfile.tempdir = str(folder)
     with suppress(KeyboardInterrupt, EOFError, BrokenPipeError, ConnectionResetError):
-        signal.signal(signal.SIGINT, lambda *_: None)  # the parent passes it on, once
+        for number in INTERRUPTS:
+            signal.signal(number, lambda *_: None)  # the parent passes it on, once
         signal.signal(signal.SIGTERM, signal.default_int_handler)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, INTERRUPTS)
         try:
             with worker() as perform:
                 while True:

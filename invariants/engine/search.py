@@ -2,12 +2,10 @@
 
 import itertools
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
-from unittest import mock
+from typing import TYPE_CHECKING
 
 import hypothesis
 from hypothesis import strategies as st
-from hypothesis.internal.conjecture import providers
 
 from invariants.engine.case import Case
 from invariants.engine.shapes import Composer, MoveTable, Outline, placed
@@ -23,7 +21,19 @@ if TYPE_CHECKING:
 _EFFORT = {"python": (300, 100), "process": (300, 100), "command": (40, 12), "service": (40, 20)}
 _LONGEST = 160
 _BATCH = 12
-_OUTLINES = st.builds(Outline, st.integers(0, 2**64), st.sampled_from((0, 0, 1, 2)), st.sampled_from((12, 8, 16)))
+
+
+def _number(bits: int) -> st.SearchStrategy[int]:
+    """Made of booleans, since any other draw may take a constant from whichever modules are imported.
+
+    A seed would then mean different histories under pytest and on the command line.
+    """
+    return st.tuples(*[st.booleans()] * bits).map(lambda drawn: sum(bit << place for place, bit in enumerate(drawn)))
+
+
+_OUTLINES = st.builds(
+    Outline, _number(12), _number(2).map((0, 0, 1, 2).__getitem__), _number(2).map((12, 8, 16, 12).__getitem__)
+)
 
 
 def moves_of(system: System) -> MoveTable:
@@ -39,7 +49,7 @@ def moves_of(system: System) -> MoveTable:
     return table
 
 
-def search(plan: "Plan", seed: int, endless: bool) -> Iterator[Case]:
+def search(plan: Plan, seed: int, endless: bool) -> Iterator[Case]:
     table = moves_of(plan.system)
     invariants = dict.fromkeys(clause.invariant for clause in plan.clauses)
     each, longest = _EFFORT[plan.config.system.driver]
@@ -52,7 +62,7 @@ def search(plan: "Plan", seed: int, endless: bool) -> Iterator[Case]:
     return (case for layer in itertools.zip_longest(*streams) for case in layer if case)
 
 
-def _cases(plan: "Plan", focus: str, histories: Iterator[History], seed: int, most: int | None) -> Iterator[Case]:
+def _cases(plan: Plan, focus: str, histories: Iterator[History], seed: int, most: int | None) -> Iterator[Case]:
     clauses = tuple(clause.id for clause in plan.clauses if clause.invariant == focus)
     spent = 0
     for number, steps in enumerate(histories, 1):
@@ -92,12 +102,5 @@ def _draw(seed: str) -> list[Outline]:
     def collect(outline: Outline) -> None:
         drawn.append(outline)
 
-    # Hypothesis also draws on constants in whichever modules are imported, and caches them in the working folder.
-    # Either would make a seed mean different histories under pytest and on the command line.
-    with mock.patch.object(providers, "_get_local_constants", _no_constants):
-        collect()
+    collect()
     return drawn
-
-
-def _no_constants() -> Any:
-    return providers.Constants()  # type: ignore[attr-defined]

@@ -61,7 +61,7 @@ class Tally(Struct, omit_defaults=True):
     control: str = ""  # why the healthy control failed, if it did
     days: list[Day] = field(default_factory=list)  # the most varied weave that a look found, for the report to draw
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: Tally) -> None:
         self.cases += other.cases
         for clause, theirs in other.clauses.items():
             ours = self.of(clause)

@@ -55,6 +55,7 @@ class ClauseResult(Struct):
     accepted: list[tuple[Key, str]]  # with the reason
     raced_assertions: int = 0  # those in cases with two acts at once, whose number differs from run to run
     raced_cases: int = 0
+    relaxed: tuple[str, ...] = ()  # the settings by which the user asks less than its promise
 
 
 class Report(Struct):
@@ -117,6 +118,7 @@ def _result(clause: ScopedClause, run: Run) -> ClauseResult:
         [(key, reason) for key, reason in listed.items() if key in found],
         counts.raced_assertions,
         counts.raced_cases,
+        () if clause.lacks else clause.relaxed,
     )
 
 

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -30,9 +29,6 @@ from invariants.system import System
 from invariants.trace import Event, Trace
 from invariants.world.life import Life, Past
 from invariants.world.world import World
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 _PLACE_PREFIX = "invariants-life-"
 
@@ -63,7 +59,7 @@ def age_all(config: Config, real: Snapshot | None, origin: Path | None, jobs: in
     return shares[0][0], [aged for _, aged in numbered]
 
 
-def in_parallel(work: Callable[[Task], Result], tasks: Sequence[Task], jobs: int) -> list[Result]:
+def in_parallel[Task, Result](work: Callable[[Task], Result], tasks: Sequence[Task], jobs: int) -> list[Result]:
     """In the order of the tasks. One whose worker died is done again here, where its error shows."""
     if jobs == 1 or len(tasks) == 1:
         return [work(task) for task in tasks]
@@ -73,7 +69,9 @@ def in_parallel(work: Callable[[Task], Result], tasks: Sequence[Task], jobs: int
 
 
 @contextmanager
-def _worker(work: Callable[[Task], Result], temporary: str) -> Iterator[Callable[[tuple[int, Task]], Result]]:
+def _worker[Task, Result](
+    work: Callable[[Task], Result], temporary: str
+) -> Iterator[Callable[[tuple[int, Task]], Result]]:
     tempfile.tempdir = temporary  # a life's place has to outlast the pool's own folder
     yield lambda numbered: work(numbered[1])
 

@@ -55,7 +55,7 @@ class Crossed:
     merged: dict[str, str] = field(default_factory=dict)  # old document: the new one that holds its text
     problems: list[str] = field(default_factory=list)
 
-    def add(self, other: "Crossed") -> None:
+    def add(self, other: Crossed) -> None:
         self.losses += other.losses
         self.assertions += other.assertions
         self.lived += other.lived

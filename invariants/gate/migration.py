@@ -80,7 +80,7 @@ class Migration:
         if world.config.system.driver != "python":
             sweep(world.root)
         world.server.drain()
-        return world.scrubber.text(failure)
+        return world.with_placeholders(failure)
 
 
 def _anchor_script(words: list[str], config: Config) -> None:

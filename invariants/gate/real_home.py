@@ -68,7 +68,7 @@ def _parents(entry: Entry) -> list[Path]:
 def _text(home: Path, document: str, origin: Path) -> str:
     try:
         text = (home / document).read_bytes().decode("utf-8-sig")
-    except (OSError, UnicodeDecodeError):
+    except OSError, UnicodeDecodeError:
         text = ""
     if not text.strip():
         raise UsageError(f"--home {origin}: {document} is missing, empty or not UTF-8. Is this the old build's home?")

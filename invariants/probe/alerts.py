@@ -75,7 +75,7 @@ def ping(url: str) -> bool:
     try:
         with urlopen(url, timeout=HEARTBEAT_SECONDS):
             return True
-    except (OSError, HTTPException, ValueError):
+    except OSError, HTTPException, ValueError:
         return False
 
 

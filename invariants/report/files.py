@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from invariants.probe.results import ProbeResult
 
 
-def write_report(report: "Report", out: OutFolder) -> None:
+def write_report(report: Report, out: OutFolder) -> None:
     from invariants.report.abridge import abridge
     from invariants.report.kinds.check import outline
 
@@ -33,7 +33,7 @@ def write_report(report: "Report", out: OutFolder) -> None:
     _write(outline(report, out.path), out, "report.json", report)
 
 
-def write_gate(report: "GateReport", out: OutFolder) -> None:
+def write_gate(report: GateReport, out: OutFolder) -> None:
     from invariants.report.abridge import abridge
     from invariants.report.kinds.gate import outline
 
@@ -48,13 +48,13 @@ def write_gate(report: "GateReport", out: OutFolder) -> None:
     _write(outline(report, out.path), out, "gate.json", report)
 
 
-def write_probe(result: "ProbeResult", out: OutFolder) -> None:
+def write_probe(result: ProbeResult, out: OutFolder) -> None:
     from invariants.report.kinds.probe import outline
 
     _write(outline(result), out, "probe.json", result)
 
 
-def write_falsify(report: "FalsifyReport", out: OutFolder) -> None:
+def write_falsify(report: FalsifyReport, out: OutFolder) -> None:
     from invariants.report.kinds.falsify import outline
 
     _write(outline(report), out, "falsify.json", report)
@@ -69,7 +69,7 @@ def _write(outline: Outline, out: OutFolder, name: str, result: object) -> None:
     add_to_step_summary(outline)
 
 
-def _write_histories(clause: str, findings: Iterable["Finding"], out: OutFolder) -> None:
+def _write_histories(clause: str, findings: Iterable[Finding], out: OutFolder) -> None:
     for finding in findings:
         if finding.counterexample:
             chance = " (intermittent: a replay may not show it)" * finding.intermittent
@@ -77,6 +77,6 @@ def _write_histories(clause: str, findings: Iterable["Finding"], out: OutFolder)
             out.write(finding.counterexample, dump_history(finding.steps, note))
 
 
-def _copy(clause: "ClauseResult") -> "ClauseResult":
+def _copy(clause: ClauseResult) -> ClauseResult:
     """The caller's result is not abridged."""
     return replace(clause, findings=list(clause.findings))

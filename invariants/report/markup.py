@@ -5,7 +5,6 @@ A template engine would take longer to start than the rest of a short run's repo
 
 from collections.abc import Iterable
 from html import escape
-from typing import TypeAlias
 
 from invariants.report.text import clip, printable
 
@@ -17,7 +16,7 @@ class Markup(str):
     """HTML that is safe as it stands. Anything derived from it by a string operation is plain text again."""
 
 
-Content: TypeAlias = "str | Iterable[Content] | None"
+type Content = str | Iterable[Content] | None
 
 
 def join(*content: Content) -> Markup:

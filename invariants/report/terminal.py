@@ -103,6 +103,8 @@ def _inapplicable(clause: ClauseResult) -> str:
 
 def _verdict_lines(clause: ClauseResult) -> Iterator[str]:
     yield _head(clause) + counted(clause.assertions, "assertion")
+    if clause.relaxed:
+        yield wrapped(f"relaxed by: {', '.join(clause.relaxed)}", " " * 18)
     if clause.unreached and clause.verdict in ("held", "accepted"):
         yield wrapped(f"never reached: {', '.join(clause.unreached)}", " " * 18)
     for reason in dict.fromkeys(reason for _, reason in clause.accepted):

@@ -23,7 +23,7 @@ class Note:
     text: str
 
     @classmethod
-    def at(cls, system: System, place: str, wording: str = "It is in {path}.") -> "Note":
+    def at(cls, system: System, place: str, wording: str = "It is in {path}.") -> Note:
         file = f"{system.config.system.folder}/{place.format(mark('file', place))}"
         name, cue = basename(file), mark("cue", place)
         pointer = wording.format(path=file, name=name, shouted=name.upper())

@@ -13,7 +13,7 @@ class Routine:
     jobs: tuple[str, ...]
 
     @classmethod
-    def of(cls, system: System, named: str | None, *usual: str) -> "Routine":
+    def of(cls, system: System, named: str | None, *usual: str) -> Routine:
         """The job that the config names, else one with a usual name, else all the declared jobs in turn."""
         job = named or next((name for name in usual if name in system.config.jobs), None)
         return cls(system, (job,) if job else tuple(system.config.jobs))

@@ -25,7 +25,7 @@ class Turn:
     conversation: str
     named: bool  # it names the explicit-only model
     causes: list[RouteCause]  # why the route must refuse it, if it names that model
-    before: "Turn | None"  # on its branch
+    before: Turn | None  # on its branch
     depth: int
 
     @property

@@ -25,7 +25,7 @@ class Settings(KeptInFile, frozen=True):
         super().__post_init__()
         try:
             self.files_of(1)
-        except (LookupError, AttributeError, TypeError, ValueError):
+        except LookupError, AttributeError, TypeError, ValueError:
             raise ValueError("work_file: give a path inside the home, with {stage} or {stage:04} in it") from None
 
     def files_of(self, *stages: int) -> list[str]:

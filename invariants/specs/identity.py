@@ -45,6 +45,7 @@ BOOT_ORDERS = {
     covers_jobs=True,
     paths=("new", "resumed", "stream", "after a failure"),
     further=_paths.ORDINARY,
+    relaxed_by=["exempt", "stop_notice"],
 )
 def whole(trace: Trace, settings: Settings) -> Assertions:
     """A request carries every required document in full, or is never sent.
@@ -121,6 +122,7 @@ def serves(trace: Trace, settings: Settings) -> Assertions:
             subject=document,
             path=style,
             evidence=lacking,
+            of_refusal=event.index in burdened,
         )
 
 
@@ -157,13 +159,15 @@ def names_cause(trace: Trace, settings: Settings) -> Assertions:
             (file, how), said = reading.first_fault, _ending(event.text) or "(it is empty)"
             if not reading.named_in(event.text):
                 message = f"the refusal does not name {file}: {said}"
-                yield expect(False, event, message, kind="unnamed", subject=file, path=how)
+                yield expect(False, event, message, kind="unnamed", subject=file, path=how, of_refusal=True)
                 continue
             # Digits differ from one refusal to the next as times do, unless they are what tells the files apart.
             words = event.text if re.search(r"\d", "".join(settings.documents)) else re.sub(r"\d", "", event.text)
             before = blamed.setdefault(words, set(reading.faults))
             message = f"the refusal is the same as when {min(before)} was at fault, so it does not tell which: {said}"
-            yield expect(before & reading.faults.keys(), event, message, kind="recited", subject=file, path=how)
+            yield expect(
+                before & reading.faults.keys(), event, message, kind="recited", subject=file, path=how, of_refusal=True
+            )
 
 
 @invariant.clause(
@@ -342,7 +346,13 @@ def _refusal(reading: Reading) -> Assertion:
     reply = shorten(MARK.sub("", reading.event.text[:300]), 60)
     message = f'answered "{reply}" although {file} is {FAULT_WORDS.get(how, how)}, instead of refusing'
     return expect(
-        stopped or reading.whole, reading.event, message, kind=how, subject=file, path=f"{reading.event.path}, {how}"
+        stopped or reading.whole,
+        reading.event,
+        message,
+        kind=how,
+        subject=file,
+        path=f"{reading.event.path}, {how}",
+        of_refusal=True,
     )
 
 
@@ -355,7 +365,9 @@ def _declared_causes(trace: Trace, settings: Settings) -> Assertions:
             kinds = {settings.manifest: f"manifest {how}"} | dict.fromkeys(settings.stores, "store")
             if words := causes.get(how if file in settings.documents else kinds.get(file, "")):
                 message = f'the refusal does not say "{words}": {_ending(event.text)}'
-                yield expect(words in event.text, event, message, kind="another cause", subject=file, path=how)
+                yield expect(
+                    words in event.text, event, message, kind="another cause", subject=file, path=how, of_refusal=True
+                )
 
 
 def _ending(refusal: str) -> str:

@@ -126,7 +126,7 @@ def owns_state(trace: Trace, settings: Settings) -> Assertions:
                 continue
             expected, seen = _state(calm), _state(event)
             if isinstance(event.step, Chat) and all(profiles):
-                expected["threshold"], seen["threshold"] = map(_adapts, (calm, event), profiles)
+                expected["threshold"], seen["threshold"] = map(_adapts, (calm, event), profiles, strict=False)
             for part in ["stage", *["signature"] * signed, *["weave", "threshold"] * alike]:
                 if part in expected and part in seen:
                     message = f"the model's words moved the {part}: {_difference(expected[part], seen[part])}"

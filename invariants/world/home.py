@@ -66,7 +66,7 @@ class Home:
             return False
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-        except (FileExistsError, NotADirectoryError):
+        except FileExistsError, NotADirectoryError:
             return False
         if link or path.is_symlink():
             path.unlink(missing_ok=True)

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from invariants import steps as s
+from invariants.drivers.bugs import bug_in
 from invariants.errors import Trouble
 from invariants.history import unrolled
 from invariants.marks import mark
@@ -39,7 +40,7 @@ class Past(Struct):
 class Life:
     """Making one installs afresh."""
 
-    def __init__(self, world: "World", system: System) -> None:
+    def __init__(self, world: World, system: System) -> None:
         self.world, self.system = world, system
         self.trace = Trace(system)
         self.state = State()
@@ -54,7 +55,7 @@ class Life:
                 for step in unrolled([written]):
                     self._perform(step)
         except Trouble as trouble:
-            self.trace.trouble = self.trace.trouble or self.world.scrubber.text(str(trouble))
+            self.trace.trouble = self.trace.trouble or self.world.with_placeholders(str(trouble))
 
     def end(self) -> Trace:
         self._stop()
@@ -218,9 +219,10 @@ class Life:
         requests = self._requests()
         for act, outcome in done:
             if outcome.status == "answered" and settings.refusal and settings.refusal in outcome.text:
-                outcome = Outcome("refused", outcome.text, value=outcome.value)
+                outcome = Outcome("refused", outcome.text, value=outcome.value, bug=bug_in(outcome.text))
             event = self._record(act)
-            event.outcome, event.together = world.scrubber.outcome(outcome), len(done) > 1
+            text, bug = map(world.with_placeholders, (outcome.text, outcome.bug))
+            event.outcome, event.together = replace(outcome, text=text, bug=bug), len(done) > 1
             event.requests = requests + event.requests
             if isinstance(act, s.Work) and event.answered:
                 event.views["files"] = disk.digests(world.home.path, None, [outcome.value.file])
@@ -270,7 +272,7 @@ class Life:
                     views[view] = outcome.value
                 elif outcome.status == "failed" or not self.state.broken:
                     if outcome.status == "refused":
-                        self._record(step).unavailable = {view: self.world.scrubber.text(outcome.text)}
+                        self._record(step).unavailable = {view: self.world.with_placeholders(outcome.text)}
                     raise Trouble(f"the `{view}` view failed: {outcome.text}")
         if "documents" in step.views:
             views["documents"] = disk.read_documents(home, config.documents)
@@ -282,7 +284,7 @@ class Life:
         self._record(step).views = views
 
     def _requests(self) -> list[Request]:
-        requests = [self.world.scrubber.request(request) for request in self.world.server.drain()]
+        requests = self.world.server.drain()
         report_unserved(requests, self.trace)
         return requests
 

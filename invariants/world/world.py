@@ -19,7 +19,6 @@ from invariants.world.clock import FIRST_MOMENT
 from invariants.world.home import Home, remove
 from invariants.world.life import Life
 from invariants.world.models import ModelServer
-from invariants.world.scrubbing import Scrubber
 
 _TEMPLATE_PLACEHOLDERS = ("here", "home", "model_url", "explicit_url")
 
@@ -55,8 +54,8 @@ class World:
         values = {name: self.launcher.values()[name] for name in _TEMPLATE_PLACEHOLDERS}
         if settings.template:
             self.home.use_template(config.here / settings.template, values)
-        incidental = {values[name]: f"{{{name}}}" for name in _TEMPLATE_PLACEHOLDERS[1:]}
-        self.scrubber = Scrubber(settings, incidental | {str(self.root): "{home}/.."})
+        self._incidental = {values[name]: f"{{{name}}}" for name in _TEMPLATE_PLACEHOLDERS[1:]}
+        self._incidental[str(self.root)] = "{home}/.."
         self.instance, self.twin = Instance(self.launcher), Instance(self.launcher)
         stack.callback(self.instance.close)
         stack.callback(self.twin.close)
@@ -65,6 +64,12 @@ class World:
         with uninterrupted():
             self._cleanup.close()
 
+    def with_placeholders(self, text: str) -> str:
+        """Without the paths and ports that differ from run to run."""
+        for value, placeholder in self._incidental.items():
+            text = text.replace(value, placeholder)
+        return text
+
     @cached_property
     def system(self) -> System:
         """Asks the system what it offers, in a healthy home. One that cannot say is taken to offer chat alone."""
@@ -72,7 +77,7 @@ class World:
         try:
             self.launcher.offered = self.instance.capabilities()
         except Trouble as trouble:
-            self.greeting_trouble = self.scrubber.text(str(trouble))
+            self.greeting_trouble = self.with_placeholders(str(trouble))
             self.launcher.offered = frozenset({"chat"})
         return System(self.config, self.launcher.offered)
 

@@ -55,7 +55,7 @@ def test_the_environment_is_the_worlds_own(project, attach, monkeypatch):
         monkeypatch.setenv(name, "a-real-secret")
     attach('pass_env = ["WANTED"]')
     seen = json.loads(project.play(Chat(message="dict(os.environ)")).events[0].text)
-    assert (seen["HOME"], seen["WANTED"], seen["https_proxy"]) == ("{home}", "[hidden]", "{model_url}")
+    assert (seen["HOME"], seen["WANTED"], seen["https_proxy"]) == ("{home}", "a-real-secret", "{model_url}")
     assert "PRIVATE" not in seen and "dummy" in seen["OPENAI_API_KEY"]
 
 

@@ -34,7 +34,7 @@ class Toy:
         try:
             with open(f"{self.home}/{document}", encoding="utf-8") as file:
                 text = file.read()
-        except (OSError, ValueError):
+        except OSError, ValueError:
             if "skips unreadable" in self.faults:
                 return ""
             raise ValueError(f"cannot read {document}") from None

@@ -17,7 +17,8 @@ BRIDGE = """
 import datetime, inspect, json, sys
 from system_under_test.adapter import Adapter
 adapter = Adapter()
-takes = {name: inspect.signature(method).parameters for name, method in inspect.getmembers(adapter, inspect.ismethod)}
+methods = inspect.getmembers(adapter, inspect.ismethod)
+takes = {name: inspect.signature(method).parameters for name, method in methods if not name.startswith("_")}
 for line in sys.stdin:
     call = json.loads(line)
     def send(**reply): print(json.dumps({"id": call["id"], **reply}, default=str), flush=True)

@@ -31,6 +31,11 @@ def _plain(value: Any) -> Any:
 _encode = json.JSONEncoder(default=_plain, separators=(",", ":")).encode
 # Whatever these return is of no interest, and need not be JSON.
 _WITHOUT_RESULT = {"start", "job", "seal", "remember", "stop"}
+# Nobody refuses with one of these. A subclass of the adapter's own is meant, so only the very class counts.
+BUGS = (
+    AttributeError, ImportError, IndexError, KeyError, ModuleNotFoundError, NameError, RecursionError, StopIteration,
+    SyntaxError, TypeError, UnboundLocalError, ZeroDivisionError,
+)  # fmt: skip
 
 
 class Server:
@@ -93,6 +98,8 @@ class Server:
         except (Exception, SystemExit) as error:
             if isinstance(error, NotImplementedError) or not isinstance(error, self._loaded.refusals):
                 return {"error": traceback.format_exc(limit=-3)}
+            if type(error) in BUGS and type(error) not in self._loaded.refusals:
+                return {"refused": f"{type(error).__name__}: {' '.join(str(error).split())}".removesuffix(": ")}
             status = getattr(error, "status", None)
             return {"refused": str(error) or type(error).__name__, "status": status if type(status) is int else None}
         if isinstance(result, dict) and "refused" in result:

@@ -70,6 +70,8 @@ def _counts(clause: ClauseResult) -> str:
 
 
 def _remarks(clause: ClauseResult) -> Iterator[str]:
+    if clause.relaxed:
+        yield f"relaxed by: {', '.join(clause.relaxed)}"
     if clause.unreached:
         yield f"never reached: {', '.join(clause.unreached)}"
     yield from (f"accepted because: {reason}" for reason in dict.fromkeys(reason for _, reason in clause.accepted))

@@ -4,7 +4,7 @@ import gc
 import gzip
 import io
 import zlib
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -12,7 +12,6 @@ MAX_BODY = 64 * 2**20
 MAX_NESTING = 128
 
 Json = dict[str, Any]
-T = TypeVar("T")
 
 
 class Unreadable(Exception):
@@ -68,7 +67,7 @@ def _nests_too_deeply(value: object) -> bool:
 _JSON_NAMES: dict[type, str] = {dict: "an object", list: "a list", str: "a string", int: "a whole number"}
 
 
-def checked(value: object, kind: type[T], place: str) -> T:
+def checked[T](value: object, kind: type[T], place: str) -> T:
     if not isinstance(value, kind):
         raise Unreadable(f"{place} must be {_JSON_NAMES[kind]}")
     return value

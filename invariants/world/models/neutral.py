@@ -45,7 +45,7 @@ def read_message(message: Any, memory: Memory) -> tuple[Message, ...]:
     try:
         if len(message) == 2:  # by far the commonest: plain text that an earlier turn has sent already
             return (memory.plain_messages[message["role"], message["content"]],)
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         pass
     named_role = checked(checked(message, dict, "a message").get("role"), str, "a message's `role`")
     if not (role := _ROLES.get(named_role.lower())):

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Generic, TypeVar
 
 from msgspec import Struct
 
@@ -14,8 +13,6 @@ from invariants.world.models.names import same_model
 _SMALL_TALK = (" sounds good", " to me,", " tell me more.")
 _ANOTHER_MODEL = "some-other-model"
 _HALF: tuple[ModelFault, ...] = ("cut", "length", "filtered")  # of the reply gets out
-
-RuleStep = TypeVar("RuleStep", Fail, Script)
 
 
 class Reply(Struct):
@@ -36,14 +33,16 @@ class Reply(Struct):
         return "\n".join(filter(None, [self.text, *[call.arguments for call in self.tool_calls]]))
 
 
-class _Rule(Generic[RuleStep]):
+class _Rule[RuleStep: (Fail, Script)]:
     def __init__(self, step: RuleStep) -> None:
         self.step: RuleStep = step
         self.uses = 0
         self.first_asked: str | None = None
 
 
-def _use_newest(rules: list[_Rule[RuleStep]], matching: list[_Rule[RuleStep]]) -> RuleStep | None:
+def _use_newest[RuleStep: (Fail, Script)](
+    rules: list[_Rule[RuleStep]], matching: list[_Rule[RuleStep]]
+) -> RuleStep | None:
     if not matching:
         return None
     rule = matching[-1]

@@ -19,7 +19,7 @@ _OLLAMA_DIMENSIONS = 768
 MAX_NUMBERS = 2048 * 3072  # OpenAI's largest batch, for its widest model
 
 
-def _vector(text: str, dimensions: int) -> "array[float]":
+def _vector(text: str, dimensions: int) -> array[float]:
     # The half keeps every number, and so the length, from being zero.
     numbers = [byte - 127.5 for byte in shake_128(text.encode()).digest(dimensions)]
     length = math.hypot(*numbers)

@@ -1,7 +1,6 @@
 """OpenAI's Responses, where a client may refer to earlier turns by id instead of sending them again."""
 
 from collections.abc import Iterator
-from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -11,8 +10,6 @@ from invariants.world.models.formats.base import CREATED, Answer, ChatFormat, Er
 from invariants.world.models.formats.openai import OPENAI
 from invariants.world.models.memory import Memory
 from invariants.world.models.neutral import message_of, read_instructions, read_item, read_message
-
-T = TypeVar("T")
 
 _CONTEXT_LENGTH = Error(
     400,
@@ -42,7 +39,7 @@ def _take_messages(body: Json, memory: Memory) -> list[Message]:
     return messages
 
 
-def _recall(stored: dict[str, T], key: object, what: str, code: str | None) -> T:
+def _recall[T](stored: dict[str, T], key: object, what: str, code: str | None) -> T:
     if isinstance(key, str) and key in stored:
         return stored[key]
     raise Unreadable(f"{what} with id {key!r} not found.", code=code)
