@@ -60,9 +60,13 @@ class SystemSettings(Table, frozen=True):
     refusal: Text | None = None  # text that makes a reply a refusal, for systems that return errors as replies
     ignore: tuple[Text, ...] = ()  # endpoints and hosts whose traffic is known to carry no prompt
 
+    confine: bool = True
+    allow_paths: tuple[Text, ...] = ()  # real files, folders and sockets that it may write to
+    allow_addresses: tuple[Text, ...] = ()  # real servers, as HOST:PORT
+
     timeout: Seconds = 60
     hang: Seconds = 1
-    settle: Annotated[float, Meta(ge=0, le=3600)] = 0  # the quiet at the model that ends a step's background work
+    settle: Annotated[float, Meta(ge=0, le=3600)] | None = None  # the quiet at the model that ends background work
 
     def __post_init__(self) -> None:
         if sum(getattr(self, driver) is not None for driver in DRIVERS) != 1:

@@ -33,6 +33,7 @@ class Request(Struct, omit_defaults=True):
     stream: bool = False
     rest: str = ""  # every other field of the body, as JSON, so that the request is recorded whole
     problem: str = ""  # why an `unknown` request was not understood
+    empty: bool = False  # an `unknown` one that was read to its end, and held nothing but its path
 
     # What the server did with it.
     fault: ModelFault | None = None

@@ -23,11 +23,16 @@ def bug_in(output: str, caught: bool = False) -> str:
     output = _COLOUR.sub("", output[-20_000:])
     if panic := _PANIC.search(output):
         return panic[0][:200]
-    candidates = _unindented(output)[-1:]
+    candidates = [last_error(output)]
     _, found, trace = output.rpartition(_TRACEBACK)
     if found and (caught or _FROM_THE_TOP.match(trace)):
         candidates += _unindented(trace)[1:2]
     return next((line[:200] for line in candidates if _BUG.search(line) and not _BAD_INPUT.search(line)), "")
+
+
+def last_error(output: str) -> str:
+    """The last line that is not a part of a stack."""
+    return "".join(_unindented(output)[-1:])
 
 
 def _unindented(text: str) -> list[str]:

@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 from typing import IO, cast
 
+from invariants.confinement.connection import Program
 from invariants.errors import Trouble
 
 MAX_OUTPUT_BYTES = 16 * 1024 * 1024  # on each stream, for one call
@@ -24,7 +25,7 @@ def kill_group(leader: int) -> None:
 class Child:
     """Reads and writes without ever blocking past the deadline that `begin` sets."""
 
-    def __init__(self, process: subprocess.Popen[bytes]) -> None:
+    def __init__(self, process: subprocess.Popen[bytes] | Program) -> None:
         self.process = process
         self.output, self.errors = bytearray(), bytearray()
         self.own_output = True  # false if only our worker writes there
@@ -97,19 +98,18 @@ class Child:
         words = "\n".join(filter(None, tails))
         return f"{what}. Its last words:\n{words}" if words else f"{what}, and it wrote nothing"
 
+    def catch_up(self) -> None:
+        """Take in what it has written since its call, so that it is never held up by a full pipe."""
+        self.begin(1)
+        with suppress(Trouble):
+            self.pump(0)
+
     def group_lives(self) -> bool:
         try:
             os.killpg(self.process.pid, 0)
         except ProcessLookupError, PermissionError:
             return False
-        import psutil
-
-        # In a container, nothing may be reaping the orphans that have ended.
-        for pid in psutil.pids():
-            with suppress(psutil.Error, OSError):
-                if os.getpgid(pid) == self.process.pid and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
-                    return True
-        return False
+        return True
 
     def kill(self) -> None:
         kill_group(self.process.pid)

@@ -1,6 +1,5 @@
 """A system that is run once for each turn. Jobs, `boot` and `seal` run this way under any driver."""
 
-import time
 from typing import Any
 
 from invariants.drivers.bugs import bug_in
@@ -10,7 +9,6 @@ from invariants.drivers.launcher import Launcher
 from invariants.errors import Trouble
 from invariants.trace import Outcome
 
-_LINGERING = 2.0  # seconds that a step waits for what its command left running, unless `settle` is set
 _OF_A_CALL = ("message", "conversation", "model", "agent")  # the fields that are placeholders
 
 
@@ -19,7 +17,10 @@ class CommandDriver(Driver):
         super().__init__(launcher)
         # Kept after they exit, since what they left in the background lives until the system is stopped.
         self._children: list[Child] = []
-        self._patient = not self.settings.settle
+
+    @property
+    def children(self) -> list[Child]:
+        return self._children
 
     def command_for(self, operation: str, fields: dict[str, Any]) -> tuple[str, ...] | None:
         if operation == "job":
@@ -50,7 +51,6 @@ class CommandDriver(Driver):
         if status < 0:
             raise Trouble(child.with_last_words(ending(status)))
         output, errors = (stream.decode(errors="replace") for stream in (child.output, child.errors))
-        self._linger(child)
         if status:
             return Outcome("refused", f"{output}\n{errors}".strip(), value=output, bug=bug_in(errors) or bug_in(output))
         # The line end that a command prints after its reply is not part of it.
@@ -64,14 +64,6 @@ class CommandDriver(Driver):
     def discard(self) -> None:
         while self._children:
             self._children.pop().close()
-
-    def _linger(self, child: Child) -> None:
-        """Wait for what it left in the background, until that once proves to be a daemon."""
-        child.begin(self.settings.timeout + _LINGERING)
-        end = time.monotonic() + _LINGERING
-        while self._patient and child.group_lives():
-            child.pump(0.01)
-            self._patient = time.monotonic() < end
 
     def _takes_message(self) -> bool:
         return bool(self.settings.command) and "{message}" in repr([self.settings.command, self.settings.env])

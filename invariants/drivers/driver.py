@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
+from invariants.drivers.child import Child
 from invariants.drivers.launcher import Launcher
 from invariants.placeholders import PLACEHOLDER
 from invariants.trace import Outcome
@@ -44,6 +45,15 @@ class Driver(ABC):
     @abstractmethod
     def discard(self) -> None:
         """Kill what is left of the running system, and forget it."""
+
+    @property
+    @abstractmethod
+    def children(self) -> list[Child]:
+        """The programs that it reads from, the latest last."""
+
+    def pending(self) -> list[str]:
+        """Work still to do that only the system's own process can tell of."""
+        return []
 
     def stop(self) -> None:
         """Let the system shut down in its own way. `discard` follows."""

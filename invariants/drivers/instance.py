@@ -3,14 +3,14 @@
 import math
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from msgspec.structs import replace
 
 from invariants.drivers.adapter_worker.writes import write_counter
-from invariants.drivers.child import TIMED_OUT
+from invariants.drivers.child import LAST_WORDS, TIMED_OUT
 from invariants.drivers.command import CommandDriver
 from invariants.drivers.driver import Driver
 from invariants.drivers.launcher import Launcher
@@ -18,6 +18,9 @@ from invariants.drivers.process import Ended, ProcessDriver
 from invariants.drivers.python import PythonDriver
 from invariants.errors import Trouble
 from invariants.trace import Outcome
+lazy from invariants.drivers.background import Background
+
+_PATIENCE = 2.0  # seconds to wait for background work, unless `settle` says how long
 
 
 class Instance:
@@ -28,7 +31,10 @@ class Instance:
         self._drivers = {self._main, self._commands}
         self._killed = False
         self._slowest = 0.0
+        self._patient = not launcher.config.system.settle
+        self._background: Background | None = None
         self.running = False
+        self.log = ""  # the end of what the last act wrote to standard error
 
     @property
     def counts_writes(self) -> bool:
@@ -52,11 +58,14 @@ class Instance:
         except Trouble as trouble:
             expected = self._killed or (crash_after and isinstance(trouble, Ended) and trouble.status == -9)
             outcome = Outcome("killed") if expected else Outcome("failed", str(trouble))
+        self.log = "".join(child.errors[-LAST_WORDS:].decode(errors="replace") for child in driver.children[-1:])
         self._pace(outcome, time.monotonic() - began)
         if self._killed and outcome.status == "refused":
             outcome = Outcome("killed", chunks=outcome.chunks)
         if self._killed or outcome.status in ("killed", "failed"):
             self.discard()
+        elif driver is self._commands and self._patient:
+            self.await_background()
         return outcome
 
     def kill(self) -> None:
@@ -65,15 +74,31 @@ class Instance:
         for driver in self._drivers:
             driver.kill()
 
-    def stop(self) -> None:
+    def await_background(self) -> list[str]:
+        """Wait for the work that turns have begun, until some once outlasts our patience. Returns what is left."""
+        end, pause = time.monotonic() + _PATIENCE, 0.001
+        while (pending := self._pending()) and self._patient:
+            for child in (child for driver in self._drivers for child in driver.children):
+                child.catch_up()
+            time.sleep(pause := min(2 * pause, 0.05))
+            self._patient = time.monotonic() < end
+        return pending
+
+    def stop(self) -> list[str]:
+        """Returns the work that kept the system from ending by itself."""
+        pending = []
         if self.running:
             self._main.stop()
+            if self._main.settings.driver in ("process", "service"):
+                pending = self._pending([child.process.pid for child in self._main.children])
         self.discard()
+        return pending
 
     def discard(self) -> None:
         for driver in self._drivers:
             driver.discard()
         self.running = self._killed = False
+        self._background = None
 
     def reset(self) -> None:
         self._main.reset()
@@ -81,6 +106,12 @@ class Instance:
     def close(self) -> None:
         for driver in self._drivers:
             driver.close()
+
+    def _pending(self, told_to_stop: Sequence[int] = ()) -> list[str]:
+        pending = self._main.pending() if self.running else []
+        if processes := self._launcher.descendants():
+            pending += (self._background or Background()).pending(processes, told_to_stop)
+        return pending
 
     def _pace(self, outcome: Outcome, seconds: float) -> None:
         """After one timeout the run cannot be green, so later hangs need not each cost as long."""
@@ -95,6 +126,8 @@ class Instance:
         with self._tripwire(self._main, crash_after):
             outcome = self._main.start(crash_after)
         self.running = outcome.status == "answered"
+        if self._main is not self._commands and (processes := self._launcher.descendants()):
+            self._background = Background(processes)
         return outcome
 
     @contextmanager

@@ -36,6 +36,10 @@ class ProcessDriver(Driver):
         self.child: Child | None = None
         self._calls = 0
 
+    @property
+    def children(self) -> list[Child]:
+        return [self.child] if self.child else []
+
     def capabilities(self) -> set[str]:
         try:
             offer = self.open()
@@ -99,7 +103,7 @@ class ProcessDriver(Driver):
         if isinstance(line.refused, str):
             return Outcome("refused", line.refused, tuple(chunks), code=line.status, bug=bug_in(line.refused))
         try:
-            value = msgspec.convert(line.ok, OPERATIONS[operation].result)
+            value = msgspec.convert(line.ok, self.result_of(operation))
         except msgspec.ValidationError as error:
             shown = quoted(msgspec.json.encode(line.ok))
             problem = f"`{operation}` returned the wrong shape: {error}. It returned: {shown}"
@@ -109,6 +113,9 @@ class ProcessDriver(Driver):
         delivery = value if isinstance(value, Delivery) else Delivery(value or "")
         chunks = chunks or [delivery.text]
         return Outcome("answered", "".join(chunks), tuple(chunks), delivery.label)
+
+    def result_of(self, operation: str) -> Any:
+        return OPERATIONS[operation].result
 
     def next_line(self, child: Child) -> bytes:
         line = child.read_line()

@@ -66,7 +66,7 @@ class PythonDriver(ProcessDriver):
         self.child.own_output = False
         self.child.begin(self.settings.timeout)
         self._birth = msgspec.json.decode(super().next_line(self.child), type=Birth)
-        self._alive = True
+        self._alive, self.launcher.workers[self.child.process.pid] = True, self._birth.reusable
         return Outcome("refused", self._birth.problem) if self._birth.problem else Outcome("answered")
 
     def start_fields(self, crash_after: int | None) -> dict[str, Any]:
@@ -75,6 +75,14 @@ class PythonDriver(ProcessDriver):
 
     def call(self, operation: str, fields: dict[str, Any]) -> Outcome:
         return super().call(operation, {**fields, "pid": self._birth and self._birth.pid})
+
+    def result_of(self, operation: str) -> Any:
+        return list[str] if operation == "pending" else super().result_of(operation)
+
+    def pending(self) -> list[str]:
+        with suppress(Trouble):
+            return self.call("pending", {}).value if self._alive else []
+        return []
 
     def next_line(self, child: Child) -> bytes:
         line = super().next_line(child)
@@ -105,6 +113,7 @@ class PythonDriver(ProcessDriver):
         if self._alive or birth is None or not birth.reusable or worker.process.poll() is not None:
             self._workers = {seed: other for seed, other in self._workers.items() if other is not worker}
             worker.close()
+            self.launcher.workers.pop(worker.process.pid, None)
         worker.errors.clear()
         self.child, self._birth, self._alive = None, None, False
 
@@ -127,6 +136,7 @@ class PythonDriver(ProcessDriver):
             "reuse": self.settings.reuse,
             "operations": {name: operation.call.__struct_fields__ for name, operation in protocol.OPERATIONS.items()},
             "libraries": str(Path(clock.origin).parent.parent) if clock and clock.origin else None,
+            "python": sys.implementation.cache_tag,
         }
         arguments = ["-c", _BOOTSTRAP, str(Path(__file__).parent), msgspec.json.encode(plan).decode()]
         # The worker outlives each start, so only the world's end may sweep it away.

@@ -2,7 +2,6 @@
 
 import http.client
 import re
-import signal
 import socket
 import subprocess
 import threading
@@ -53,13 +52,17 @@ class ServiceDriver(Driver):
         self._child: Child | None = None
         self._conversations: dict[str, list[dict[str, str]]] = {}
 
+    @property
+    def children(self) -> list[Child]:
+        return [self._child] if self._child else []
+
     def capabilities(self) -> set[str]:
         http = self.settings.http
         offered = self.offered_by_placeholders(self.settings.service, http.path, http.headers, http.body)
         return {"lives", "chat", "chat.model", "chat.stream", *offered, *["chat.conversation"] * http.history}
 
     def start(self, crash_after: int | None = None) -> Outcome:
-        with socket.create_server(("127.0.0.1", 0)) as free:
+        with self.launcher.confinement.own_socket() as free:
             self.launcher.port = free.getsockname()[1]
         child = self._child = self.launcher.launch(self.settings.service or ())
         child.begin(self.settings.timeout)
@@ -143,7 +146,16 @@ class ServiceDriver(Driver):
         return result
 
     def _connection(self, timeout: float) -> http.client.HTTPConnection:
-        return http.client.HTTPConnection("127.0.0.1", self.launcher.port, timeout=timeout)
+        connection = http.client.HTTPConnection("127.0.0.1", self.launcher.port)
+        connection.sock = self.launcher.confinement.new_socket()
+        try:
+            connection.sock.settimeout(timeout)
+            connection.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            connection.sock.connect((connection.host, connection.port))
+        except BaseException:
+            connection.close()
+            raise
+        return connection
 
     def _unready(self) -> str:
         """Why the service is not ready; empty once it is."""
@@ -160,7 +172,7 @@ class ServiceDriver(Driver):
 
     def stop(self) -> None:
         if child := self._child:
-            child.process.send_signal(signal.SIGTERM)
+            child.process.terminate()
             child.begin(min(STOP_PATIENCE, self.settings.timeout))
             with suppress(Trouble):
                 child.wait()

@@ -1,6 +1,5 @@
 """Runs the user's migration command on a world's home."""
 
-import copy
 import os
 import re
 import shlex
@@ -13,7 +12,6 @@ from typing import Self
 
 from invariants.config import Config
 from invariants.drivers.child import Child, ending
-from invariants.drivers.launcher import sweep
 from invariants.errors import Trouble, UsageError
 from invariants.gate.settings import gate_settings
 from invariants.placeholders import PLACEHOLDER, expand
@@ -57,9 +55,6 @@ class Migration:
         environment = launcher.environment(values)
         if self.modules:
             environment["PYTHONPATH"] = os.pathsep.join(filter(None, [environment.get("PYTHONPATH"), self.modules]))
-        if not launcher.home.is_dir():  # a migration that swaps the whole home was killed between two renames
-            launcher = copy.copy(launcher)
-            launcher.home = world.root
         child = launcher.spawn([*prefix, find_program(program, world.config) or program, *arguments], environment)
         child.begin(self.timeout)
         child.close_input()
@@ -77,10 +72,9 @@ class Migration:
         except Trouble as trouble:
             failure = str(trouble).replace("no answer within", "it did not end within", 1)
             failure = failure.replace("(system.timeout)", "(gate.timeout)", 1)
-        if world.config.system.driver != "python":
-            sweep(world.root)
+        world.launcher.end_descendants()
         world.server.drain()
-        return world.with_placeholders(failure)
+        return world.with_placeholders(failure and world.explained(failure))
 
 
 def _anchor_script(words: list[str], config: Config) -> None:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from invariants import steps as s
-from invariants.drivers.bugs import bug_in
+from invariants.drivers.bugs import bug_in, last_error
 from invariants.errors import Trouble
 from invariants.history import unrolled
 from invariants.marks import mark
@@ -19,7 +19,7 @@ from invariants.trace import Event, Outcome, State, Trace
 from invariants.wire import Request
 from invariants.world import clock, disk
 from invariants.world.files import FileChange, change_file, install_documents
-from invariants.world.traffic import report_unserved
+from invariants.world.traffic import UNSERVED, doubts_about, note_on
 
 if TYPE_CHECKING:
     from invariants.world.world import World
@@ -42,7 +42,7 @@ class Life:
 
     def __init__(self, world: World, system: System) -> None:
         self.world, self.system = world, system
-        self.trace = Trace(system)
+        self.trace = Trace(system, notes=world.confinement.notes)
         self.state = State()
         self._position = self._acts = self._started = 0
         self._unsealed = self._sealed_broken = False
@@ -61,6 +61,7 @@ class Life:
         self._stop()
         if late := self._requests():
             self._record(s.Restart()).requests = late
+        self._noted(self.world.strays())
         return self.trace
 
     def pause(self) -> Past:
@@ -107,6 +108,7 @@ class Life:
         world.instance.reset()
         world.server.reset()
         world.server.drain()
+        world.refused.forget()
         world.home.install()
         launcher.now, launcher.seed, launcher.hash_seed = clock.FIRST_MOMENT, step.seed, step.hash_seed
         launcher.host, launcher.account = (explicit and explicit.host) or "this-host", FIRST_ACCOUNT
@@ -131,12 +133,13 @@ class Life:
             self.state = replace(self.state, host=step.host)
 
     def _stop(self) -> None:
-        passing = not (self.system.offers("lives") or self.system.config.system.settle)
-        if passing and self.world.launcher.end_descendants():
-            self.trace.notes.add(
-                "a command left a process running, whose later requests were not seen. Set system.settle"
+        instance, settings = self.world.instance, self.system.config.system
+        pending = [] if settings.settle else instance.await_background()
+        if (pending := pending + instance.stop()) and settings.settle is None:
+            self.trace.unseen.add(
+                f"work that a turn began was still under way when the system was stopped ({pending[0]}), so its "
+                "requests were not seen. Say in [system] for how many seconds to wait for them, as in:\nsettle = 5"
             )
-        self.world.instance.stop()
         self.world.launcher.end_descendants()
 
     def _crash(self, step: s.Crash) -> None:
@@ -169,7 +172,7 @@ class Life:
         if self._unsealed:
             self._unsealed = self._sealed_broken = False
             if (outcome := self._call("seal", {})).status == "failed":
-                raise Trouble(outcome.text)
+                raise Trouble(self.world.explained(outcome.text))
 
     def _act(self, act: s.Act, crash_after: int | None = None) -> None:
         act = self._cued(act)
@@ -217,12 +220,10 @@ class Life:
         world, settings = self.world, self.system.config.system
         settled = not settings.settle or world.server.wait_quiet(settings.settle, settings.timeout)
         requests = self._requests()
+        done = [(act, self._reviewed(outcome, requests)) for act, outcome in done]
         for act, outcome in done:
-            if outcome.status == "answered" and settings.refusal and settings.refusal in outcome.text:
-                outcome = Outcome("refused", outcome.text, value=outcome.value, bug=bug_in(outcome.text))
             event = self._record(act)
-            text, bug = map(world.with_placeholders, (outcome.text, outcome.bug))
-            event.outcome, event.together = replace(outcome, text=text, bug=bug), len(done) > 1
+            event.outcome, event.together = outcome, len(done) > 1
             event.requests = requests + event.requests
             if isinstance(act, s.Work) and event.answered:
                 event.views["files"] = disk.digests(world.home.path, None, [outcome.value.file])
@@ -273,7 +274,7 @@ class Life:
                 elif outcome.status == "failed" or not self.state.broken:
                     if outcome.status == "refused":
                         self._record(step).unavailable = {view: self.world.with_placeholders(outcome.text)}
-                    raise Trouble(f"the `{view}` view failed: {outcome.text}")
+                    raise Trouble(self.world.explained(f"the `{view}` view failed: {outcome.text}"))
         if "documents" in step.views:
             views["documents"] = disk.read_documents(home, config.documents)
         if "files" in step.views or "works" in views:
@@ -284,9 +285,29 @@ class Life:
         self._record(step).views = views
 
     def _requests(self) -> list[Request]:
-        requests = self.world.server.drain()
-        report_unserved(requests, self.trace)
+        return self._noted(self.world.server.drain())
+
+    def _noted(self, requests: list[Request]) -> list[Request]:
+        if unserved := [request for request in requests if request.kind in UNSERVED]:
+            self.trace.notes.update(map(note_on, unserved))
+            self.trace.unseen |= doubts_about(unserved, self.system.config.system)
         return requests
+
+    def _reviewed(self, outcome: Outcome, requests: list[Request]) -> Outcome:
+        world, settings, state = self.world, self.system.config.system, self.state
+        if outcome.status == "answered" and settings.refusal and settings.refusal in outcome.text:
+            outcome = Outcome("refused", outcome.text, value=outcome.value, bug=bug_in(outcome.text))
+        strays = doubts_about([*world.strays(), *(one for one in requests if one.kind == "stray")], settings)
+        healthy = not (state.broken or state.failing or state.listing or any(one.scripted for one in requests))
+        if outcome.status == "answered":
+            self.trace.notes |= world.blocked.answered_despite(world.instance.log, strays)
+        elif outcome.status != "killed" and (
+            why := world.blocked.cause_of(outcome, world.instance.log, strays, healthy)
+        ):
+            # Such a refusal is not the system's own.
+            outcome = Outcome("failed", f"{last_error(outcome.text)[-300:]}\n{why}".strip())
+        text, bug = map(world.with_placeholders, (outcome.text, outcome.bug))
+        return replace(outcome, text=text, bug=bug)
 
     def _record(self, step: s.Step) -> Event:
         events = self.trace.events

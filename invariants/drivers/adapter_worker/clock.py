@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 class Clock:
     def __init__(self, harness_libraries: str | None) -> None:
-        """Uses this interpreter's time-machine, or else the harness's, which loads if the Python versions agree."""
+        """Uses this interpreter's time-machine, or else the harness's, which is given if the Python versions agree."""
         self._machine: Any = None
         self._traveller: Any = None
         self._last: tuple[datetime, str] | None = None

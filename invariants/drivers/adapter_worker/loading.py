@@ -10,7 +10,7 @@ import traceback
 from typing import Any
 
 _TOUCHING = {"open", "os.listdir", "os.scandir", "os.mkdir", "sqlite3.connect"}
-_SPAWNING = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.exec"}
+_SPAWNING = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.exec", "_posixsubprocess.fork_exec"}
 
 
 class Loaded:
@@ -20,6 +20,7 @@ class Loaded:
         self.refusals: tuple[type[BaseException], ...] = ()  # any other exception is a failure of the adapter
         self.touched_home = False  # then importing is a part of starting, and cannot be done once for all
         self.problem: str | None = None
+        self.serving = False  # until then, a fork is the worker's own
 
 
 def load(plan: dict[str, Any]) -> Loaded:
@@ -33,7 +34,7 @@ def load(plan: dict[str, Any]) -> Loaded:
     def notice(event: str, arguments: tuple[Any, ...]) -> None:
         if importing and (event == "socket.connect" or (event in _TOUCHING and _in_home(arguments[0], plan["home"]))):
             loaded.touched_home = True
-        if event in _SPAWNING:
+        if event in _SPAWNING or (event == "os.fork" and loaded.serving):
             open(plan["spawned"], "w").close()
 
     sys.addaudithook(notice)

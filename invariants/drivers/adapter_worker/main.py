@@ -25,7 +25,7 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     sys.stdout = sys.stderr
-    clock = Clock(plan["libraries"])
+    clock = Clock(plan["libraries"] if plan["python"] == sys.implementation.cache_tag else None)
     loaded = load(plan)
     reusable = not loaded.problem and (not loaded.touched_home if plan["reuse"] is None else plan["reuse"])
     birth = {"reusable": reusable, "clock": clock.available, "problem": loaded.problem}
@@ -49,7 +49,7 @@ def main() -> None:
 
 
 def _serve(loaded: Loaded, clock: Clock, birth: dict[str, Any], calls: int, replies: int) -> None:
-    status = 1
+    status, loaded.serving = 1, True
     try:
         server = Server(loaded, clock, calls, replies)
         server.send({"pid": os.getpid(), **birth})

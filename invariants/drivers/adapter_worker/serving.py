@@ -15,6 +15,7 @@ from typing import Any
 
 from .clock import Clock
 from .loading import Loaded
+from .pending import pending
 from .writes import crash_after
 
 
@@ -46,6 +47,7 @@ class Server:
         self._adapter: Any = None
         self._loop: Any = None
         self._home = ""
+        self._from_the_start: dict[object, str] = {}  # work that no turn began
 
     def send(self, line: dict[str, Any]) -> None:
         data = _encode(line).encode() + b"\n"
@@ -59,7 +61,9 @@ class Server:
             if call["pid"] != os.getpid():
                 continue  # it was meant for the process before this one, which died as it was being sent
             reply = self._answer(call)
-            if call["op"] == "stop":
+            if call["op"] == "start":
+                self._from_the_start = pending(self._loop)
+            elif call["op"] == "stop":
                 before_exit()
             try:
                 self.send({"id": call["id"], **reply})
@@ -81,6 +85,8 @@ class Server:
         operation, operations = call["op"], self._loaded.operations
         if operation == "hello":
             return {"ok": {"operations": {name: [*set(got) - {"deliver"}] for name, got in operations.items()}}}
+        if operation == "pending":
+            return {"ok": [name for work, name in pending(self._loop).items() if work not in self._from_the_start]}
         if operation == "start":
             self._home = call["home"]
             os.chdir(self._home)

@@ -1,9 +1,6 @@
 """Request bodies: their limits, and the way from bytes to checked JSON."""
 
 import gc
-import gzip
-import io
-import zlib
 from typing import Any
 
 import msgspec
@@ -26,19 +23,6 @@ class Unreadable(Exception):
 def check_size(size: int) -> None:
     if size > MAX_BODY:
         raise Unreadable(f"the body is larger than the limit of {MAX_BODY // 2**20} MiB", 413)
-
-
-def decompress(body: bytes, encoding: bytes) -> bytes:
-    if encoding in (b"", b"identity"):
-        return body
-    if encoding not in (b"gzip", b"x-gzip"):
-        raise Unreadable("the body has a content encoding other than gzip")
-    try:
-        body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(MAX_BODY + 1)
-    except (OSError, EOFError, zlib.error) as error:
-        raise Unreadable(f"the body is not gzip: {error}") from None
-    check_size(len(body))
-    return body
 
 
 def parse(body: bytes) -> Json:

@@ -16,7 +16,7 @@ MAX_HEAD = 256 * 2**10
 _READ_SIZE = 64 * 2**10
 _LINGER_SECONDS = 1.0
 # No other header is kept even for a moment, so no credential can reach the record.
-_FRAMING_HEADERS = frozenset([b"content-length", b"transfer-encoding", b"content-encoding", b"expect"])
+_FRAMING_HEADERS = frozenset([b"content-length", b"transfer-encoding", b"content-encoding", b"expect", b"upgrade"])
 _STATUS_LINES = {status.value: f"HTTP/1.1 {status.value} {status.phrase}\r\n".encode() for status in HTTPStatus}
 
 
@@ -135,6 +135,8 @@ class Connection:
         if self._method == "CONNECT":
             return b""
         self._complete.pop()
+        if self._headers.pop(b"upgrade", b"") == b"websocket":
+            raise Unreadable("the server does not speak WebSocket", 426)
         headers = b"".join(b"%b: %b\r\n" % header for header in self._headers.items() if header[0] != b"expect")
         return b"%b %b HTTP/1.1\r\n%b\r\n" % (self._method.encode(), self._target, headers)
 

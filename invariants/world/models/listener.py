@@ -9,6 +9,12 @@ from contextlib import suppress
 HOST = "127.0.0.1"
 
 
+def loopback_socket() -> socket.socket:
+    bound = socket.socket()
+    bound.bind((HOST, 0))
+    return bound
+
+
 def hang_up(peer: socket.socket) -> None:
     """End a connection from any thread. Unlike `close`, this wakes the thread that is reading it."""
     with suppress(OSError):
@@ -18,10 +24,8 @@ def hang_up(peer: socket.socket) -> None:
 class Listener:
     """Each thread accepts a connection, serves it and accepts again, so a new connection costs no new thread."""
 
-    def __init__(self, serve: Callable[[socket.socket, int], None]) -> None:
-        self._serve = serve
-        self._socket = socket.socket()
-        self._socket.bind((HOST, 0))
+    def __init__(self, serve: Callable[[socket.socket, int], None], bound: socket.socket) -> None:
+        self._serve, self._socket = serve, bound
         self._socket.listen(socket.SOMAXCONN)
         self.port: int = self._socket.getsockname()[1]
         self._lock = threading.Lock()
@@ -40,10 +44,11 @@ class Listener:
             idle, self._idle = self._idle, 0
             for peer in self._peers:
                 hang_up(peer)
-        # Only a connection wakes `accept` on every platform.
-        for _ in range(idle):
-            with socket.socket() as waker:
-                waker.connect((HOST, self.port))
+        try:
+            self._socket.shutdown(socket.SHUT_RDWR)
+        except OSError:  # on macOS, only a connection wakes `accept`
+            for _ in range(idle):
+                socket.create_connection((HOST, self.port)).close()
         for thread in self._threads:
             thread.join()
         self._socket.close()
@@ -59,6 +64,8 @@ class Listener:
             try:
                 peer, _ = self._socket.accept()
             except OSError:  # the client gave up first, or descriptors ran out for a moment
+                if self._closed:
+                    return
                 time.sleep(0.001)
                 continue
             with peer:

@@ -5,14 +5,18 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Self
 
+from msgspec.structs import replace
+
+from invariants.marks import MARK
 from invariants.steps import Fail, Heal, Listing, Script
 from invariants.wire import Request
 from invariants.world.models.answers import chat_response, error_response, fault_response, json_response
-from invariants.world.models.bodies import Json, Unreadable, decompress
+from invariants.world.models.bodies import Json, Unreadable
 from invariants.world.models.connection import Connection, Incoming, Response
+from invariants.world.models.encodings import decompress
 from invariants.world.models.formats.base import Answer, ChatFormat, Error, Lookup, Question
 from invariants.world.models.formats.openai import OPENAI
-from invariants.world.models.listener import HOST, Listener, hang_up
+from invariants.world.models.listener import HOST, Listener, hang_up, loopback_socket
 from invariants.world.models.memory import Memory
 from invariants.world.models.names import build_name
 from invariants.world.models.plan import Plan
@@ -25,7 +29,13 @@ class ModelServer:
     """Two loopback origins with one record and one plan. It serves inside its `with` block."""
 
     def __init__(
-        self, *, models: Sequence[str], explicit: str | None, hang: float = 1.0, list_explicit_on_main: bool = True
+        self,
+        *,
+        models: Sequence[str],
+        explicit: str | None,
+        hang: float = 1.0,
+        list_explicit_on_main: bool = True,
+        bind: Callable[[], socket.socket] = loopback_socket,
     ) -> None:
         self.cue = ""  # what default replies take their marks from
         self.on_request: Callable[[Request], None] | None = None  # sees a chat request once recorded, before its answer
@@ -36,7 +46,7 @@ class ModelServer:
         self._plan = Plan(models, explicit, list_explicit_on_main)
         self._record: list[Request] = []
         self._hanging: set[socket.socket] = set()
-        self._main, self._explicit = Listener(self._serve), Listener(self._serve)
+        self._main, self._explicit = Listener(self._serve, bind()), Listener(self._serve, bind())
         self.url = f"http://{HOST}:{self._main.port}"
         self.explicit_url = f"http://{HOST}:{self._explicit.port}"
 
@@ -88,7 +98,7 @@ class ModelServer:
         try:
             destination = destination_of(incoming, port)
         except Unreadable as refusal:
-            response = self._refuse(refusal, incoming.method, port, b"")
+            response = self._refuse(refusal, incoming.method, port, incoming)
         else:
             if not destination.is_among((self._main.port, self._explicit.port)):
                 response = self._refuse_stray(destination)
@@ -111,7 +121,8 @@ class ModelServer:
             if isinstance(endpoint, Lookup):
                 return self._look_up(endpoint, request, body)
         except Unreadable as refusal:
-            return self._refuse(refusal, f"{incoming.method} {destination.path}".strip(), destination.port, content)
+            endpoint_name = f"{incoming.method} {destination.path}".strip()
+            return self._refuse(refusal, endpoint_name, destination.port, replace(incoming, body=content))
         return self._chat(connection, endpoint, request, body, memory)
 
     def _chat(
@@ -155,12 +166,12 @@ class ModelServer:
         self._add_to_record(request)
         return response
 
-    def _refuse(self, refusal: Unreadable, endpoint: str, port: int, content: bytes) -> Response:
-        own_origin = port == self._explicit.port
-        rest = content.decode(errors="replace")
-        self._add_to_record(
-            Request("unknown", endpoint, explicit=own_origin, own_origin=own_origin, rest=rest, problem=str(refusal))
-        )
+    def _refuse(self, refusal: Unreadable, endpoint: str, port: int, incoming: Incoming) -> Response:
+        request = Request("unknown", endpoint or "something other than HTTP", problem=str(refusal))
+        request.explicit = request.own_origin = port == self._explicit.port
+        request.rest = incoming.body.decode(errors="replace")
+        request.empty = not (incoming.refusal or incoming.body or MARK.search(incoming.target))
+        self._add_to_record(request)
         return error_response(OPENAI, Error(refusal.status, str(refusal), code=refusal.code))
 
     def _refuse_stray(self, destination: Destination) -> Response:
