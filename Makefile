@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-# Without bytecode, every start of the harness compiles it again.
+# Without bytecode, every start compiles the code again. A confined program cannot write its own.
 unexport PYTHONDONTWRITEBYTECODE
 
 # CI sets this to "-m coverage run".
@@ -51,6 +51,7 @@ mutate: .venv/installed-dev
 .venv/installed: pyproject.toml constraints.txt
 	test -d .venv || $(PYTHON) -m venv .venv
 	$(PIP) --editable .
+	$(BIN)/python -m compileall -q invariants system_under_test
 	touch $@
 
 .venv/installed-dev: .venv/installed

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,14 +21,14 @@ class Background:
         self._old = set(waits)
         self._busy = {thread for threads in waits.values() for thread, wait in threads.items() if wait != "input"}
 
-    def pending(self, processes: Iterable[psutil.Process], told_to_stop: Container[int] = ()) -> Iterator[str]:
+    def pending(self, processes: Iterable[psutil.Process], told_to_stop: bool = False) -> Iterator[str]:
         for process in processes:
             with suppress(psutil.Error, OSError):
                 waits = {thread: wait for thread, wait in _waits(process).items() if thread not in self._busy}
                 if set(waits.values()) <= {"input"}:
                     continue
                 serves = _listens(process)
-                if not serves and (process.pid in told_to_stop or process.pid not in self._old):
+                if not serves and (told_to_stop or process.pid not in self._old):
                     yield f"the process `{process.name()}`"
                 elif any(_is_at_work(process, w) for thread, w in waits.items() if not serves or thread != process.pid):
                     yield f"a thread of `{process.name()}`"

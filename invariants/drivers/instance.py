@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -89,8 +89,9 @@ class Instance:
         pending = []
         if self.running:
             self._main.stop()
-            if self._main.settings.driver in ("process", "service"):
-                pending = self._pending([child.process.pid for child in self._main.children])
+            if self._background and (left := [c.process.pid for c in self._main.children if c.process.poll() is None]):
+                processes = [process for process in self._launcher.descendants() if process.pid in left]
+                pending = list(self._background.pending(processes, told_to_stop=True))
         self.discard()
         return pending
 
@@ -107,10 +108,10 @@ class Instance:
         for driver in self._drivers:
             driver.close()
 
-    def _pending(self, told_to_stop: Sequence[int] = ()) -> list[str]:
+    def _pending(self) -> list[str]:
         pending = self._main.pending() if self.running else []
         if processes := self._launcher.descendants():
-            pending += (self._background or Background()).pending(processes, told_to_stop)
+            pending += (self._background or Background()).pending(processes)
         return pending
 
     def _pace(self, outcome: Outcome, seconds: float) -> None:

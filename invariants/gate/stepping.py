@@ -31,7 +31,7 @@ def half_done(migration: Migration, world: World) -> list[Snapshot]:
     """In order, without the first and the last. Of very many, an even sample."""
     states: list[Snapshot] = []
     last, stride, seen = snapshot.contents(snapshot.take(snapshot.occupants(world.root))), 1, 0
-    with suppress(Trouble):
+    with suppress(Trouble, psutil.NoSuchProcess):
         child = migration.start(world, _HELD_AT_THE_START)
         try:
             for state in _stops(child, world.root, migration.timeout):
@@ -65,8 +65,9 @@ def _let_run(child: Child, leader: psutil.Process, seconds: float) -> float:
     """Until it stops or ends, or the time is up. Returns how long that was."""
     began = time.monotonic()
     while child.process.poll() is None and time.monotonic() - began < seconds:
-        if leader.status() == psutil.STATUS_STOPPED:
-            break
+        with suppress(psutil.NoSuchProcess):  # its exit status is on its way
+            if leader.status() == psutil.STATUS_STOPPED:
+                break
         if not child.pump(0):
             time.sleep(0.0002)
     return time.monotonic() - began

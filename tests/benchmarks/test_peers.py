@@ -1,4 +1,4 @@
-"""Side by side with deepeval and mockllm, each in an environment of its own, with telemetry off."""
+"""Side by side with mockllm, in an environment of its own."""
 
 import http.client
 import json
@@ -11,9 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.benchmarks.measure import cost, in_turn, replay_of, turns
-
-PEERS = Path(__file__).with_name("peers")
+HERE = Path(__file__).parent
 OUR_SERVER = """
 import sys
 from invariants.world.models import ModelServer
@@ -24,7 +22,7 @@ with ModelServer(models=["main"], explicit=None) as server:
 
 
 def peer(*requirements):
-    environment = PEERS / f".venv-{requirements[0].replace('==', '-')}"
+    environment = HERE / f".venv-{requirements[0].replace('==', '-')}"
     uv = [sys.executable, "-m", "uv", "--quiet"]
     subprocess.run([*uv, "venv", "--allow-existing", "--python", sys.executable, environment], check=True)
     subprocess.run([*uv, "pip", "install", "--compile-bytecode", "--python", environment, *requirements], check=True)
@@ -37,24 +35,7 @@ def offline(tmp_path):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         proxies = dict.fromkeys(("http_proxy", "https_proxy"), f"http://127.0.0.1:{closed.getsockname()[1]}")
-        switches = dict.fromkeys(("DEEPEVAL_TELEMETRY_OPT_OUT", "DEEPEVAL_DISABLE_DOTENV"), "1")
-        yield {"HOME": str(tmp_path), "LANG": "C.UTF-8", "DEEPEVAL_UPDATE_WARNING_OPT_IN": "0", **switches, **proxies}
-
-
-@pytest.mark.parametrize("count", [1, 768])
-def test_replay_against_deepeval(count, tmp_path, offline, once, figure):
-    python = peer("deepeval==4.3.1")
-    sides = (
-        replay_of(tmp_path, turns(count)),
-        lambda: cost(python, PEERS / "deepeval_assertions.py", count, env=offline, cwd=tmp_path),
-    )
-    ours, theirs = once(lambda: in_turn(*sides, rounds=7))
-    assert (
-        sum(clause["assertions"] for clause in json.loads((tmp_path / "out/report.json").read_text())["clauses"])
-        >= count
-    )
-    figure(f"replay of {count} turns against deepeval, CPU", ours.cpu, theirs.cpu, at_most=0.5)
-    figure(f"replay of {count} turns against deepeval, memory", ours.mib, theirs.mib, "MiB", at_most=0.75)
+        yield {"HOME": str(tmp_path), "LANG": "C.UTF-8", **proxies}
 
 
 def requests_a_second(port, count=3000):

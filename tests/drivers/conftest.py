@@ -1,1 +1,1 @@
-from tests.drivers.project import project  # noqa: F401
+from tests.drivers.project import attach, project  # noqa: F401

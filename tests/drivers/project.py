@@ -72,3 +72,31 @@ def unwrapped(text):
 def project(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     return Project(tmp_path, capsys)
+
+
+OBEY = """
+import json, os, subprocess, sys
+from agent import ask, soul
+
+def obey(message):
+    return json.dumps(eval(message))
+
+class Adapter:
+    def start(self): pass
+    def chat(self, message): return obey(message)
+"""
+SERVE = "import agent, obey; agent.ask = lambda soul, message: obey.obey(message); import server"
+DRIVERS = {
+    "python": 'python = "obey:Adapter"',
+    "command": f"command = {inline('import obey; print(obey.obey(input()))')}",
+    "process": f"process = {python('{here}/speaker.py')}\n"
+    "env.CHAT = \"import obey; send(ok=obey.obey(call['message']))\"",
+    "service": f"service = {inline(SERVE, '{port}')}",
+}
+
+
+@pytest.fixture(params=DRIVERS)
+def attach(request, project):
+    """One behaviour, given as a Python expression in each message, behind each of the four drivers."""
+    project.write("obey.py", OBEY)
+    return lambda system="", tables=IDENTITY: project.configure(f"{DRIVERS[request.param]}\n{system}", tables)

@@ -11,32 +11,6 @@ from invariants.engine.check import Bench
 from invariants.steps import Chat, Install, Restart
 from tests.drivers.project import IDENTITY, inline, python
 
-OBEY = """
-import json, os, subprocess, sys
-from agent import ask, soul
-
-def obey(message):
-    return json.dumps(eval(message))
-
-class Adapter:
-    def start(self): pass
-    def chat(self, message): return obey(message)
-"""
-SERVE = "import agent, obey; agent.ask = lambda soul, message: obey.obey(message); import server"
-DRIVERS = {
-    "python": 'python = "obey:Adapter"',
-    "command": f"command = {inline('import obey; print(obey.obey(input()))')}",
-    "process": f"process = {python('{here}/speaker.py')}\n"
-    "env.CHAT = \"import obey; send(ok=obey.obey(call['message']))\"",
-    "service": f"service = {inline(SERVE, '{port}')}",
-}
-
-
-@pytest.fixture(params=DRIVERS)
-def attach(request, project):
-    project.write("obey.py", OBEY)
-    return lambda system="", tables=IDENTITY: project.configure(f"{DRIVERS[request.param]}\n{system}", tables)
-
 
 def test_a_template_home_is_filled_in_fresh_and_never_written_to(project, attach):
     project.write("home/etc/agent.json", '{"url": "{model_url}/v1", "at": "{home}", "own": "{greeting}"}')
@@ -75,8 +49,11 @@ def test_settle_gives_background_work_to_the_turn_that_began_it(project, attach)
 
 @pytest.mark.parametrize("ending", ["", "os.kill(os.getpid(), 9)"], ids=["stopped", "crashed"])
 def test_no_descendant_outlives_the_run(project, attach, ending):
-    attach()
-    spawn = "os.system('for how in env setsid; do $how sleep 600 >/dev/null 2>&1 & echo $! >> $HERE/pids; done')"
+    project.write("pids", "")
+    attach('allow_paths = ["pids"]\nsettle = 0.01')
+    spawn = (
+        "os.system('for how in env \"setsid env -i\"; do $how sleep 600 >/dev/null 2>&1 & echo $! >> $HERE/pids; done')"
+    )
     with project.world() as world:
         world.run([Chat(message=spawn), Restart(), Chat(message=f"[{spawn}, {ending}]")])
     pids = [int(pid) for pid in (project.folder / "pids").read_text().split()]

@@ -1,6 +1,8 @@
 import gzip
 import json
+from compression import zstd
 
+import brotli
 import pytest
 from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
@@ -51,11 +53,15 @@ def test_nesting_up_to_the_limit_is_read(call):
 @pytest.mark.parametrize(
     ("encoding", "body", "status", "problem"),
     [
-        ("br", b"{}", 400, "other than gzip"),
+        ("snappy", b"{}", 400, "other than gzip"),
+        *((name, b"{}", 400, f"not {name}") for name in ("br", "zstd")),
+        ("deflate", b"\xff\xff", 400, "not deflate"),
+        ("br", brotli.compress(bytes(2**27), quality=1), 413, "limit of 64 MiB"),
+        ("zstd", zstd.compress(bytes(2**20)) * 1000, 413, "limit of 64 MiB"),
         ("gzip", gzip.compress(b"{}")[:-9], 400, "not gzip"),
         ("gzip", gzip.compress(bytes(2**20)) * 1000, 413, "limit of 64 MiB"),
     ],
-    ids=["brotli", "truncated", "a gigabyte"],
+    ids=["unknown", "not br", "not zstd", "not deflate", "br bomb", "zstd bomb", "truncated", "a gigabyte"],
 )
 def test_bad_compression_is_refused(server, call, encoding, body, status, problem):
     assert call(CHAT, body, headers={"content-encoding": encoding})[0] == status

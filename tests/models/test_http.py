@@ -3,8 +3,11 @@
 import gzip
 import select
 import socket
+import zlib
+from compression import zstd
 from urllib.parse import urlsplit
 
+import brotli
 import pytest
 
 from invariants.steps import Fail, Script
@@ -25,12 +28,27 @@ def post(target="/v1/chat/completions", body=BODY, headers="", version="1.1"):
         post("/chat/completions"),
         post("/gateway/team/v1/chat/completions/?x=1"),
         post(body=gzip.compress(BODY, mtime=0), headers="Content-Encoding: GZIP\r\n"),
+        post(body=zlib.compress(BODY), headers="Content-Encoding: deflate\r\n"),
+        post(body=zlib.compress(BODY, wbits=-15), headers="Content-Encoding: deflate\r\n"),
+        post(body=zstd.compress(BODY), headers="Content-Encoding: zstd\r\n"),
+        post(body=brotli.compress(gzip.compress(BODY, mtime=0)), headers="Content-Encoding: gzip, br\r\n"),
         post(headers="Connection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\n"),
         post() + b"\r\n",
         b"POST /chat/completions HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n5\r\n%b\r\n%x\r\n%b\r\n0\r\n\r\n"
         % (BODY[:5], len(BODY) - 5, BODY[5:]),
     ],
-    ids=["no v1", "prefix", "gzip", "offer to upgrade", "stray newline", "chunked"],
+    ids=[
+        "no v1",
+        "prefix",
+        "gzip",
+        "deflate",
+        "raw deflate",
+        "zstd",
+        "gzip and br",
+        "offer to upgrade",
+        "stray newline",
+        "chunked",
+    ],
 )
 def test_two_requests_share_a_connection_however_they_are_framed(server, exchange, data):
     assert exchange(data * 2).count(b"HTTP/1.1 200 OK") == 2

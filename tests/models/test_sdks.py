@@ -229,11 +229,10 @@ def test_a_cut_lets_the_first_half_out(server, talk, wire, stream, script, got_o
         ("filtered", ("content_filter", "content_filter", "content_filter", "refusal", "length")),
     ],
 )
-def test_a_reply_that_is_ended_early_says_why(server, how, reasons):
+def test_a_reply_that_is_ended_early_says_why(server, how, reasons, openai_client, anthropic_client, ollama_client):
     server.apply(Fail(how))
     server.apply(Script(("a", "b", "c", "d")))
-    gpt = openai.OpenAI(base_url=f"{server.url}/v1", api_key="none")
-    claude = anthropic.Anthropic(base_url=server.url, api_key="none")
+    gpt, claude = openai_client, anthropic_client
     question = {"model": "main", "messages": USER}
     completion, response = gpt.chat.completions.create(**question), gpt.responses.create(model="main", input=HELLO)
     *_, ending = gpt.responses.create(model="main", input=HELLO, stream=True)
@@ -246,7 +245,7 @@ def test_a_reply_that_is_ended_early_says_why(server, how, reasons):
         list(gpt.chat.completions.create(**question, stream=True))[-1].choices[0].finish_reason,
         response.incomplete_details.reason,
         message.stop_reason,
-        ollama.Client(server.url).chat(**question).done_reason,
+        ollama_client.chat(**question).done_reason,
     )
     assert {(request.fault, request.reply) for request in server.drain()} == {(how, "ab")}
 

@@ -97,7 +97,9 @@ def laboratory(package: Path) -> Iterator[Laboratory]:
         (folder / "orders").write_bytes(marshal.dumps(None))
         compileall.compile_dir(folder, quiet=1)
         environment = {"PYTHONPATH": name, "PYTHONDONTWRITEBYTECODE": "1"}
+        (folder / "lines").touch()
         system = {"system": {"python": "mutant_adapter:Adapter", "timeout": TIMEOUT, "env": environment}}
+        system["system"]["allow_paths"] = [f"{name}/lines"]
         unseeded = {"system": {"options": {"seed": None}}}  # so that it draws its own, as it does outside the harness
         configs = {False: declared(copy, system), True: extended_config(copy / "before-vault.toml", system, unseeded)}
         with ExitStack() as stack:

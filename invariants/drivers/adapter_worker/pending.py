@@ -15,12 +15,12 @@ from .waits import wait_of
 # Whatever waits in one of these waits to be given work.
 _WAITING_FOR_WORK = (
     "queue", "selectors", "socketserver", "multiprocessing", "asyncio.queues", "asyncio.locks", "asyncio.streams",
-    "anyio.streams",
+    "anyio.streams", "concurrent.futures.thread._worker", "socket.accept", "asyncio.base_events.serve_forever",
 )  # fmt: skip
 # These keep time for themselves, and call no model.
 _HOUSEKEEPING = (
     "tqdm", "opentelemetry", "sentry_sdk", "posthog", "langsmith", "langfuse", "aiohttp", "websockets", "anyio",
-    "asyncio", "pymongo",
+    "pymongo",
 )  # fmt: skip
 
 
@@ -44,11 +44,7 @@ def _is_at_work(thread: threading.Thread, stack: list[FrameType]) -> bool:
     if isinstance(thread, threading.Timer):
         return not thread.finished.is_set()
     names = [name for name in map(_name, stack) if not name.startswith("threading.")]
-    if not names:  # it is only now starting
-        return True
-    if _within(names[0], _WAITING_FOR_WORK) or names[0] in ("concurrent.futures.thread._worker", "socket.accept"):
-        return False
-    if all(_within(name, _HOUSEKEEPING) for name in names):
+    if names and (_within(names[0], _WAITING_FOR_WORK) or all(_within(name, _HOUSEKEEPING) for name in names)):
         return False
     if _name(stack[0]) == "threading.wait":
         return stack[0].f_locals.get("timeout") is not None
@@ -60,20 +56,20 @@ def _scheduled(loop: Any) -> Iterator[tuple[object, str]]:
 
     for task in asyncio.all_tasks(loop):
         names = list(_awaited(task.get_coro()))
-        idle = any(_within(name, _WAITING_FOR_WORK) or name.endswith(".serve_forever") for name in names)
+        idle = any(_within(name, _WAITING_FOR_WORK) for name in names)
         if names and not (idle or _within(names[0], _HOUSEKEEPING)) and not _waits_for_ever(task, names):
             yield task, f"the task `{names[0].rpartition('.')[2]}`"
     # asyncio has no public list of its timers.
     for timer in list(getattr(loop, "_scheduled", ())):
-        if not (timer.cancelled() or _within(getattr(timer._callback, "__module__", None) or "", _HOUSEKEEPING)):
+        module = getattr(timer._callback, "__module__", None) or ""
+        if not (timer.cancelled() or _within(module, ("asyncio", *_HOUSEKEEPING))):  # a task answers for its sleep
             yield timer, "a timer"
 
 
 def _waits_for_ever(task: Any, names: list[str]) -> bool:
     """On a bare future or on other tasks, which answer for themselves."""
-    return getattr(task, "_fut_waiter", None) is not None and not any(
-        name == "asyncio.tasks.sleep" or _within(name, ("asyncio.base_events", "anyio", "aiohttp")) for name in names
-    )
+    timed = ("asyncio.tasks.sleep", "asyncio.base_events", "anyio", "aiohttp")
+    return getattr(task, "_fut_waiter", None) is not None and not any(_within(name, timed) for name in names)
 
 
 def _awaited(coroutine: Any) -> Iterator[str]:

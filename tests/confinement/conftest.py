@@ -1,0 +1,1 @@
+from tests.drivers.project import attach, project  # noqa: F401
