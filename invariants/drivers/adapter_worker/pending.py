@@ -15,7 +15,7 @@ from .waits import wait_of
 # Whatever waits in one of these waits to be given work.
 _WAITING_FOR_WORK = (
     "queue", "selectors", "socketserver", "multiprocessing", "asyncio.queues", "asyncio.locks", "asyncio.streams",
-    "anyio.streams", "concurrent.futures.thread._worker", "socket.accept", "asyncio.base_events.serve_forever",
+    "anyio.streams", "socket.accept", "asyncio.base_events.serve_forever",
 )  # fmt: skip
 # These keep time for themselves, and call no model.
 _HOUSEKEEPING = (
@@ -44,11 +44,15 @@ def _is_at_work(thread: threading.Thread, stack: list[FrameType]) -> bool:
     if isinstance(thread, threading.Timer):
         return not thread.finished.is_set()
     names = [name for name in map(_name, stack) if not name.startswith("threading.")]
-    if names and (_within(names[0], _WAITING_FOR_WORK) or all(_within(name, _HOUSEKEEPING) for name in names)):
+    if names and all(_within(name, _HOUSEKEEPING) for name in names):
         return False
-    if _name(stack[0]) == "threading.wait":
-        return stack[0].f_locals.get("timeout") is not None
-    return wait_of(os.getpid(), thread.native_id or 0) != "input"
+    wait = wait_of(os.getpid(), thread.native_id or 0)
+    if names and _within(names[0], _WAITING_FOR_WORK):
+        return wait == "running"  # it has just been given some
+    if wait == "unknown":
+        untimed = _name(stack[0]) == "threading.wait" and stack[0].f_locals.get("timeout") is None
+        return not (untimed or names == ["concurrent.futures.thread._worker"])
+    return wait != "input"
 
 
 def _scheduled(loop: Any) -> Iterator[tuple[object, str]]:
