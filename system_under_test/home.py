@@ -31,8 +31,12 @@ class Home:
         with self.locked():
             if not os.path.exists(self.path(journal.FILE)):
                 self.install()
-        with self.transaction():
-            signature.settle(self)
+        try:
+            with self.transaction():
+                signature.settle(self)
+        except BaseException:
+            self.stop()  # no caller stops what did not start
+            raise
 
     def install(self) -> None:
         seed.plant(self)

@@ -22,13 +22,21 @@ PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;
 
 def connect(path: str) -> sqlite3.Connection:
     db = sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+    try:
+        prepare(db)
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def prepare(db: sqlite3.Connection) -> None:
     db.executescript(PRAGMAS)
     (found,) = db.execute("PRAGMA user_version").fetchone()
     if found > FORMAT:
         raise Refusal(f"{FILE}: format {found} comes from a newer release. Upgrade.")
     if not found:
         db.executescript(f"BEGIN; {SCHEMA} {projection.schema()} PRAGMA user_version = {FORMAT}; COMMIT;")
-    return db
 
 
 class Store:
