@@ -1,4 +1,4 @@
-"""The `companion` command. Only this module reads the clock and the COMPANION_* variables."""
+"""The `invariants-reference` command. Only this module reads the clock and the COMPANION_* variables."""
 
 import argparse
 import json
@@ -40,7 +40,9 @@ VIEWS = {
 
 def parser() -> argparse.ArgumentParser:
     root = argparse.ArgumentParser(
-        prog="companion", description="Wren, the reference companion.", epilog=f"Set: {', '.join(VARIABLES.values())}"
+        prog="invariants-reference",
+        description="Wren, the reference companion.",
+        epilog=f"Set: {', '.join(VARIABLES.values())}",
     )
     commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
 

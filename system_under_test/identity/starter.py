@@ -1,4 +1,4 @@
-"""Wren's own documents, for a new home. Only `companion init` writes them: they never stand in for lost ones."""
+"""Wren's own documents, for a new home. Only the `init` command writes them: they never stand in for lost ones."""
 
 from __future__ import annotations
 

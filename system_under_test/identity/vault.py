@@ -69,7 +69,7 @@ def read_manifest(home: Home) -> dict[str, Entry]:
     try:
         return _manifests.decode(files.read(home.path(MANIFEST))).documents
     except FileNotFoundError:
-        raise NotLoaded("vault_unsealed", f"{MANIFEST} is not there; run `companion seal`") from None
+        raise NotLoaded("vault_unsealed", f"{MANIFEST} is not there; run `invariants-reference seal`") from None
     except (OSError, ValueError) as error:
         raise NotLoaded("vault_damaged", f"{MANIFEST} cannot be read ({error}); restore or delete it") from None
 

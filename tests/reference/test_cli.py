@@ -1,11 +1,12 @@
 import io
 import json
 import shutil
+from importlib.metadata import entry_points
 
 import pytest
 
 from invariants.steps import Script
-from system_under_test import jobs
+from system_under_test import cli, jobs
 from system_under_test.weave import wallpaper
 
 
@@ -87,3 +88,10 @@ def test_a_bad_setting_is_named(companion, monkeypatch, variable):
     monkeypatch.setenv(variable, "soon")
     status, _, err = companion("days")
     assert status == 1 and err.startswith(variable)
+
+
+def test_it_calls_itself_by_the_name_that_is_installed(wren, home):
+    (script,) = entry_points(group="console_scripts", value="system_under_test.cli:main")
+    assert cli.parser().prog == script.name == "invariants-reference"
+    (home / "vault/manifest.json").unlink()
+    assert f"run `{script.name} seal`" in wren("chat", "hi")[2]
