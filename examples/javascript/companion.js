@@ -1,17 +1,19 @@
 // A small companion that speaks the process protocol. It needs Node.js 26 and nothing else.
-const { createHash } = require("node:crypto");
-const fs = require("node:fs");
-const http = require("node:http");
-const readline = require("node:readline");
-const { text } = require("node:stream/consumers");
+import { hash } from "node:crypto";
+import fs from "node:fs";
+import http from "node:http";
+import readline from "node:readline";
+import { json } from "node:stream/consumers";
 
 const ORDINARY = ["main", "backup"];
 const EXPERIMENT = "cradle";
-const FORBIDDEN = /as an ai language model|i am chatgpt|i am claude/i;
+const PHRASES = ["As an AI language model", "I am ChatGPT", "I am Claude"];
+const FORBIDDEN = new RegExp(PHRASES.map(RegExp.escape).join("|"), "i");
+const ENDED_EARLY = new Set(["length", "content_filter"]);
 const HIDDEN = /<think>.*?(<\/think>|$)/gis;
 
 class Refusal extends Error {}
-const sha256 = (value) => createHash("sha256").update(value).digest("hex");
+const sha256 = (value) => hash("sha256", value);
 let modelUrl;
 
 // The working folder is the home, so every path below is relative.
@@ -25,19 +27,23 @@ function read(file) {
   }
 }
 
-// Writes a file whole, unless it exists. A kill leaves no half, and of two processes only one wins.
+// A file to be linked or moved into place, so that a kill leaves no half.
+function drafted(content) {
+  const folder = fs.mkdtempDisposableSync("state/draft-");
+  const path = `${folder.path}/file`;
+  fs.writeFileSync(path, content);
+  return { path, [Symbol.dispose]: folder.remove };
+}
+
+// Writes a file unless it exists. Of two processes, only one wins.
 function create(file, content) {
-  const draft = `state/draft-${process.pid}`;
-  fs.rmSync(draft, { force: true });
-  fs.writeFileSync(draft, content);
+  using draft = drafted(content);
   try {
-    fs.linkSync(draft, file);
+    fs.linkSync(draft.path, file);
     return true;
   } catch (error) {
     if (error.code !== "EEXIST") throw error;
     return false;
-  } finally {
-    fs.rmSync(draft);
   }
 }
 
@@ -48,11 +54,14 @@ function post(body) {
   });
 }
 
-// The reply without hidden reasoning, or nothing if the model fails.
+// The reply without hidden reasoning, or nothing if the model fails or does not finish.
 async function ask(model, messages) {
   try {
-    const reply = JSON.parse(await text(await post({ model, messages })));
-    let content = reply.choices[0].message.content;
+    const { choices, error } = await json(await post({ model, messages }));
+    if (error) throw new Error(error.message);
+    const [{ message, finish_reason }] = choices;
+    if (ENDED_EARLY.has(finish_reason)) throw new Error(`its reply ended with ${finish_reason}`);
+    let content = message.content ?? "";
     while (content !== (content = content.replace(HIDDEN, "")));
     return content.trim() && content;
   } catch (error) {
@@ -95,9 +104,8 @@ function work() {
     const colours = sha256(`${seed}${stage}`).match(/.{6}/g);
     const stripes = colours.map((colour, x) => `<rect x="${x}" width="1" height="10" fill="#${colour}"/>`);
     // The picture first, then the count: after a kill between them, the same picture is made again.
-    const draft = `state/picture-${process.pid}`;
-    fs.writeFileSync(draft, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 10 10">${stripes.join("")}</svg>\n`);
-    fs.renameSync(draft, file);
+    using draft = drafted(`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 10 10">${stripes.join("")}</svg>\n`);
+    fs.renameSync(draft.path, file);
     if (create(`state/stages/${stage}`, "")) return { stage, file };
   }
 }
@@ -105,15 +113,13 @@ function work() {
 const hello = () => ({ operations: { start: ["seed"], chat: ["model"], work: [] } });
 const operations = { hello, start, chat, work };
 
-(async () => {
-  for await (const line of readline.createInterface({ input: process.stdin })) {
-    const call = JSON.parse(line);
-    let reply;
-    try {
-      reply = { ok: (await operations[call.op](call)) ?? null };
-    } catch (error) {
-      reply = error instanceof Refusal ? { refused: error.message } : { error: error.stack };
-    }
-    console.log(JSON.stringify({ id: call.id, ...reply }));
+for await (const line of readline.createInterface({ input: process.stdin })) {
+  const call = JSON.parse(line);
+  let reply;
+  try {
+    reply = { ok: (await operations[call.op](call)) ?? null };
+  } catch (error) {
+    reply = error instanceof Refusal ? { refused: error.message } : { error: error.stack };
   }
-})();
+  console.log(JSON.stringify({ id: call.id, ...reply }));
+}
