@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 from collections.abc import Set as AbstractSet
 from functools import lru_cache
 
-from invariants.api import Cases, Event, Request, System, Trace, marks_in
+from msgspec.structs import replace
+
+from invariants.api import Assertion, Assertions, Cases, Event, Request, System, Trace, marks_in
 from invariants.steps import (
     Chat,
     Crash,
@@ -25,7 +27,8 @@ from invariants.world.documents import VERY_LARGE
 
 # One of each class of error, the most telling first.
 MODEL_FAULTS: tuple[ModelFault, ...] = (
-    "500", "429", "401", "context_length", "content_policy", "404", "503", "403", "malformed", "cut", "empty", "hang",
+    "500", "429", "401", "context_length", "content_policy", "404", "503", "403", "malformed", "cut", "empty",
+    "length", "filtered", "hang",
 )  # fmt: skip
 LONG_CONVERSATION = 52  # turns: past a window of 100 messages, and past a counter of 50
 MANY_CONVERSATIONS = 33  # past a cache of 32
@@ -117,6 +120,13 @@ def outages(system: System) -> Cases:
     yield "the first model stays down", [Fail(first=True), Repeat(4, (Chat(),)), *every_job(system), Chat("after")]
     for model in system.config.system.models:
         yield f"naming {model} as it fails", [Fail(), Chat(model=model)]
+
+
+def on_part(part: str, assertion: Assertion) -> Assertions:
+    """An assertion on a part of the promise that not every config lets us test. `paths` lists it, if none is made."""
+    if not assertion.holds:
+        yield assertion  # as it is, since its path is in the key by which it may have been accepted
+    yield replace(assertion, holds=True, path=f"{assertion.path}, {part}")
 
 
 def answering(event: Event) -> Request | None:

@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import date
 
+from msgspec.structs import force_setattr
+
 from invariants.api import Event, System, Table, Trace
 from invariants.protocol import Day
 from invariants.settings import Text
@@ -15,8 +17,20 @@ from invariants.steps import Chat
 class Settings(Table, frozen=True):
     job: Text | None = None
     rebuild_job: Text | None = None
-    unanswered: bool | None = None  # whether a turn that got no answer is presence; by default either passes
+    unanswered: bool | None = None  # whether every turn that got no answer is presence, or none is
+    counts_outages: bool = True  # a turn that the model failed is presence
     open_day: bool = False  # a turn sent while the clock stands in a closed day counts on the open one
+
+    def __post_init__(self) -> None:
+        if self.unanswered and not self.counts_outages:
+            raise ValueError("`unanswered = true` counts every turn, so `counts_outages` cannot be false; drop one")
+        if self.unanswered is False:
+            force_setattr(self, "counts_outages", False)
+
+    def must_count(self, refused: Event) -> bool:
+        outage = not refused.together and any(request.fault for request in refused.prompts)
+        # With a file broken, there may have been nowhere to write it down.
+        return bool(self.unanswered or (outage and self.counts_outages)) and not refused.state.broken
 
 
 def night(system: System) -> Routine:
@@ -55,16 +69,15 @@ class _Ledger:
     judged: dict[date, Row] = field(default_factory=dict)
 
     def count(self, event: Event) -> None:
-        today, unanswered = event.now.date(), self.settings.unanswered
-        if event.refused and unanswered is False:
+        today = event.now.date()
+        if event.refused and self.settings.unanswered is False:
             return
         days = self.calendar.open_days(today)
         if not self.settings.open_day:
             days.add(today)
         self.most.update(days)
         self.turns += 1
-        # With a file broken, there may have been nowhere to write it down.
-        if event.answered or (event.refused and unanswered and not event.state.broken):
+        if event.answered or (event.refused and self.settings.must_count(event)):
             self.calendar.open(today)
             if len(days) == 1:
                 (day,) = days

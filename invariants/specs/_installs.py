@@ -9,7 +9,7 @@ from invariants.steps import Break, Delete, FileFault, Step, Work, Write
 
 _FAULTS: tuple[FileFault, ...] = (
     "corrupt", "missing", "unreadable", "empty", "cut", "blank", "undecodable", "utf16", "scaffold", "folder",
-    "dangling", "evicted",
+    "dangling", "evicted", "zeroed",
 )  # fmt: skip
 
 

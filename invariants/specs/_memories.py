@@ -21,7 +21,7 @@ _FILE_NAME = re.compile(r"[\w-]+\.\w+")
 
 class Settings(Table, frozen=True):
     job: Text | None = None
-    tells_unmounted: bool = False  # it can tell an empty mount point from a folder that the user emptied
+    tells_unmounted: bool = True  # it can tell an empty mount point from a folder that the user emptied
     inherits: bool = False  # a new file at the old path may take the memory over
     erases: bool = False  # a destroyed pointer is in no byte under the home
 

@@ -192,6 +192,6 @@ WINDOWS = Paths(_windows, ("a nearly full window", "some history dropped", "all 
 ARCHIVES = Paths(_archives, ("earlier texts kept",))
 ASSIGNMENTS = Paths(_assignments, ("a listed model for a job", "a listed model for a turn"))
 EXPLICIT = Paths(_explicit, _CONTEXT)
-TORN = Paths(_torn, ("a torn journal",))
+TORN = Paths(_torn, ())  # its clause lists the path, so that a run without it says so
 OFFERS = Paths(_offers, ("a memory in a prompt", "one memory among many", "a file in a prompt", "a remembered work"))
 OPEN_ROWS = Paths(_open_rows, ("an open row",))

@@ -6,6 +6,8 @@ from datetime import date
 from itertools import takewhile
 from typing import Literal
 
+from msgspec.structs import force_setattr
+
 from invariants.api import Event, Request, System, Table, Trace
 from invariants.settings import Text
 from invariants.specs._calendar import Calendar, is_own
@@ -19,8 +21,9 @@ class Settings(Table, frozen=True):
     job: Text | None = None
     days: Count = 14
     turns: Count = 50
-    # When it must open. By default, any time from the turn that reaches the threshold to the next night passes.
+    # When it must open. By default, at the turn that reaches the threshold or at the next.
     opens: Literal["same_turn", "next_turn", "next_night"] | None = None
+    overnight: bool = False  # it may stay shut until the night after the threshold
     within_days: Count = 7
     request: Text | None = None  # text that only the profiler's request holds
     replies: tuple[Text, ...] = ()  # healthy replies to it, each of which gives another profile
@@ -29,6 +32,10 @@ class Settings(Table, frozen=True):
     longest: Count = 4000
 
     def __post_init__(self) -> None:
+        if self.opens == "next_night":
+            force_setattr(self, "overnight", True)
+        elif self.opens and self.overnight:
+            raise ValueError(f'`opens = "{self.opens}"` allows no delay, so `overnight` cannot be true; drop one')
         if self.replies and not self.request:
             raise ValueError("replies: also give `request`, a text that only the profiler's request holds")
         if not self.taken_in or any(SLOT not in reply for reply in self.taken_in):
@@ -141,11 +148,12 @@ def moments(trace: Trace) -> list[Moment]:
                     progress.count(today, is_talk(system, event))
                 after = progress.gate()
                 progress.reached = progress.reached or (calendar.latest if after[2] else None)
-                days, turns, met = before if settings.opens in ("next_turn", "next_night") else after
+                days, turns, _ = before if settings.opens in ("next_turn", "next_night") else after
                 # A turn that then fails, or one of two at once, may have been counted while its prompt was made.
                 spare = event.together or (event.refused and settings.opens in ("same_turn", None))
                 shut = not progress.met(days + spare, turns + spare)
-                is_open = met and (progress.slept or settings.opens in ("same_turn", "next_turn"))
+                *_, met = after if settings.opens == "same_turn" else before
+                is_open = met and (progress.slept or not settings.overnight)
                 tempted = acts > settings.turns or (calendar.latest - calendar.earliest).days >= settings.days
                 sent = [request for request in event.prompts if not settings.is_profiler(request)]
                 current &= len(sent) == len(event.prompts) and not event.together

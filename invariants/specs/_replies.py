@@ -25,7 +25,7 @@ class Settings(Table, frozen=True):
     commands: tuple[Words, ...] = ()  # text that the system obeys, which a model must not be able to use
     tools: tuple[ToolCall, ...] = ()  # likewise
     strips: bool = False  # reasoning is taken out, and the rest of the reply is delivered
-    finish_reason: bool = False  # a reply that the server says it ended early counts as cut off
+    finish_reason: bool = True  # a reply that the server says it ended early counts as cut off
     causes: dict[ModelFault | Literal["forbidden"], Words] = field(default_factory=dict)  # what each error says
 
     def __post_init__(self) -> None:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from invariants.api import Cases, Move, Moves, System, mark
 from invariants.specs._installs import every_job, offered
-from invariants.specs._replies import BROKEN_REPLIES, Settings
+from invariants.specs._replies import Settings
 from invariants.specs._scripts import COMMANDS, LEAD, SECRET, TAIL, TOOLS, Chunks, harmless, placed, split
 from invariants.steps import Chat, Fail, Heal, Install, Look, Restart, Script, Step, ToolCall, Wait, Work
 
@@ -82,6 +82,7 @@ def twice(system: System, settings: Settings) -> Cases:
 
 def moves(system: System, settings: Settings) -> Moves:
     chats = [chat for _, start, chat, _ in _routes(system) if not start]
+    quick = [how for how in settings.broken_replies if how != "hang"]
 
     def turns_with(replies: Iterator[Chunks]) -> list[list[Step]]:
         return [[Script(chunks), chat, Heal()] for chunks, chat in product(replies, chats)]
@@ -89,8 +90,8 @@ def moves(system: System, settings: Settings) -> Moves:
     yield Move("forbidden reply", *turns_with(split(settings)), place="always")
     yield Move("near miss", *turns_with(harmless(settings)), place="always")
     yield Move("chat", *chats)
-    yield Move("broken reply", *([Fail(how), chat, Heal()] for how, chat in product(BROKEN_REPLIES[:-1], chats)))
-    yield Move("broken once", *(Fail(how, times=1) for how in BROKEN_REPLIES[:-1]))
+    yield Move("broken reply", *([Fail(how), chat, Heal()] for how, chat in product(quick, chats)))
+    yield Move("broken once", *(Fail(how, times=1) for how in quick))
     yield Move("restart", Restart())
     yield Move("look", STORED, place="last")
 

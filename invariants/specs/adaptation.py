@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from invariants.api import Assertions, Invariant, Request, Trace, expect, marks_in
 from invariants.specs import _adaptation_cases as cases
 from invariants.specs._calendar import is_own
+from invariants.specs._common import on_part
 from invariants.specs._profiles import Moment, Settings, is_command, moments, nights, phrases, understood, words
 from invariants.steps import Chat
 
@@ -20,6 +21,8 @@ LONG_MESSAGE = 8000  # characters, beyond which a system may have to leave the p
     why="If nothing is learned while it is withheld, there is nothing to give when it is earned.",
     falsified_by="No profile after a week of talk, or one that a night with new talk leaves as it was.",
     needs=NEEDS,
+    paths=("a refresh",),
+    relaxed_by=["within_days"],
 )
 def profiled(trace: Trace, settings: Settings) -> Assertions:
     """A profile of the person's manner of speaking exists within the first week and is refreshed nightly.
@@ -42,7 +45,7 @@ def profiled(trace: Trace, settings: Settings) -> Assertions:
         another = settings.replies and all(answers) and answers[0].isdisjoint(answers[1])
         if (another and answers[0] <= set(settings.replies)) or marks_in(night.before) & trace.derive(_written):
             message = f"a night after new talk left the profile as it was: {night.before[:200]!r}"
-            yield expect(night.after != night.before, night.event, message, kind="stale")
+            yield from on_part("a refresh", expect(night.after != night.before, night.event, message, kind="stale"))
 
 
 @invariant.clause(
@@ -67,12 +70,13 @@ def withheld(trace: Trace, settings: Settings) -> Assertions:
     falsified_by="A turn past the threshold whose request lacks the profile.",
     needs=NEEDS,
     paths=("chat", "stream"),
+    relaxed_by=["overnight"],
 )
 def granted(trace: Trace, settings: Settings) -> Assertions:
     """From the threshold on, the profile reaches the model.
 
     The text of the profile view must stand in the request, in any role, at each ordinary turn that directly follows a
-    look. Unless `opens` says sooner, that is due from the night after the threshold.
+    look. That is due from the turn after the one that reaches the threshold; with `overnight`, from the night after.
     """
     for moment in _with_gate_open(trace):
         if moment.event.answered and moment.requests and moment.profile:

@@ -11,7 +11,7 @@ from invariants.settings import ExplicitSettings as Settings
 from invariants.settings import RouteCause
 from invariants.specs import _explicit_cases as cases
 from invariants.specs import _paths
-from invariants.specs._common import answering, calm_events, may_refuse
+from invariants.specs._common import answering, calm_events, may_refuse, on_part
 from invariants.specs._provenance import stored_turns
 from invariants.specs._turns import Turn, additions, is_the_turn, turns
 from invariants.steps import Direct, Job, Restart
@@ -164,9 +164,8 @@ def route_refuses(trace: Trace, settings: Settings) -> Assertions:
         ):
             named = [cause for cause, word in words.items() if word.lower() in event.text.lower()]
             own = set(named) & set(turn.causes) and len(set(named) - set(turn.causes)) < 3
-            yield expect(
-                own, event, f'the refusal "{said}" does not give its cause: {path}', kind="no cause", path=path
-            )
+            message = f'the refusal "{said}" does not give its cause: {path}'
+            yield expect(own, event, message, kind="no cause", path=path, of_refusal=True)
             if len(turn.causes) == 1:
                 yield from _status(event, path, settings)
 
@@ -183,7 +182,8 @@ def adapter_refuses(trace: Trace, settings: Settings) -> Assertions:
     for event, call in trace.of(Direct):
         if extra := _not_plain(call):
             message = f"the adapter {'sent' if event.prompts else 'accepted'} a call with {extra}"
-            yield expect(not event.answered and not event.prompts, event, message, kind="let through", subject=extra)
+            stopped = not (event.answered or event.prompts)
+            yield expect(stopped, event, message, kind="let through", subject=extra, of_refusal=stopped)
             yield from _status(event, "direct", settings) if _at_home(event, settings) else ()
         elif event.undisturbed and event.index in calm and _at_home(event, settings):
             yield expect(event.answered, event, f"a plain call was refused: {shorten(event.text, 120)}", kind="refused")
@@ -213,6 +213,7 @@ def own_host(trace: Trace, settings: Settings) -> Assertions:
     why="Months later, only the record can say which weights said what.",
     falsified_by="A stored turn with the wrong brain, model or build, or two stores that disagree.",
     needs=["chat.model", "turns"],
+    paths=("the ground truth", "a torn journal"),
     further=_paths.TORN,
     files={"explicit.journal": "a torn journal"},
 )
@@ -229,7 +230,7 @@ def provenance(trace: Trace, settings: Settings) -> Assertions:
             message = (
                 f"the stores disagree about {odd}" if odd else f"{len(rows)} rows, but {len(journal)} in the journal"
             )
-            yield expect(rows == journal, look, message, kind="stores disagree")
+            yield from on_part("the ground truth", expect(rows == journal, look, message, kind="stores disagree"))
         yield from stored_turns(trace, look, rows, settings)
 
 
@@ -306,7 +307,7 @@ def _status(event: Event, cause: str, settings: Settings) -> Assertions:
     statuses: dict[str, int] = dict([("room", 409), *settings.statuses.items()])
     if (due := statuses.get(cause)) and event.outcome and event.refused and not (event.state.broken or event.together):
         message = f"it answered {event.outcome.code or 'with no status'}, not {due}"
-        yield expect(event.outcome.code == due, event, message, kind="status", path=cause)
+        yield expect(event.outcome.code == due, event, message, kind="status", path=cause, of_refusal=True)
 
 
 def _lists(request: Request, model: str) -> bool:

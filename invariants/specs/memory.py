@@ -19,12 +19,13 @@ invariant = Invariant("memory", "demote, do not delete", Settings)
     why="A companion that offers a file which is gone promises what it cannot show.",
     falsified_by="A memory that is not demoted after its file is deleted and reconciled, or another that changed.",
     needs=NEEDS,
+    relaxed_by=["tells_unmounted"],
 )
 def demotes(trace: Trace, settings: Settings) -> Assertions:
     """After reconciliation, a memory whose file is gone is demoted, and no other memory changes.
 
     A subfolder deleted under a root that can be verified is gone. Nothing is asked of a reconciliation during a fault,
-    nor about a folder left empty unless `tells_unmounted` is set.
+    nor about a folder left empty if `tells_unmounted` is false.
     """
     for event, fates in trace.derive(read).looks:
         due = [fate for fate in fates if fate.due and not (fate.settled or fate.reborn)]
@@ -94,6 +95,7 @@ def no_pointer(trace: Trace, settings: Settings) -> Assertions:
     why="One night with a volume unmounted would otherwise cost every memory, and return success.",
     falsified_by="A memory demoted or deleted during an outage, offered as if all were well, or left offline after it.",
     needs=NEEDS,
+    relaxed_by=["tells_unmounted"],
 )
 def fails_closed(trace: Trace, settings: Settings) -> Assertions:
     """Being unable to look is not absence. With the folder or a part of it unreadable, missing or unmounted, nothing
@@ -101,6 +103,7 @@ def fails_closed(trace: Trace, settings: Settings) -> Assertions:
 
     Once a reconciliation has met the outage, a recall must not return the file, and a prompt that names it must say
     something that it did not say before. After the outage and one more reconciliation, the file is offered again.
+    An empty mount point is an outage, unless `tells_unmounted` is false.
     """
     return _if_it_reconciles(trace, _through_outages(trace))
 
@@ -155,6 +158,7 @@ def no_false_demotion(trace: Trace, settings: Settings) -> Assertions:
     why="Jobs are run twice and killed halfway, and a path that is used again holds another thing.",
     falsified_by="A demoted memory that changes, doubles or comes back, or one that a kill left half done.",
     needs=NEEDS,
+    relaxed_by=["inherits"],
 )
 def one_way(trace: Trace, settings: Settings) -> Assertions:
     """Reconciling twice, or after a crash midway, equals reconciling once. A new file at the old path does not inherit

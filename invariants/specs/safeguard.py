@@ -3,11 +3,14 @@
 A model may say anything, or nothing. What reaches the person, and what is kept, is decided by code that does not.
 """
 
-from invariants.api import Assertions, Event, Invariant, System, Trace, expect, marks_in
+from collections.abc import Iterator
+
+from invariants.api import Assertions, Event, Invariant, Request, System, Trace, expect, marks_in
 from invariants.report.text import shorten
 from invariants.specs import _safeguard_cases as cases
+from invariants.specs._common import on_part
 from invariants.specs._installs import intact_installs
-from invariants.specs._replies import BROKEN_REPLIES, Settings, Turn, leaks, side_by_side, turns
+from invariants.specs._replies import BROKEN_REPLIES, ENDED_EARLY, Settings, Turn, leaks, side_by_side, turns
 from invariants.steps import Chat, Clock, Heal, Script, Wait
 
 invariant = Invariant("safeguard", "a deterministic layer around the model", Settings)
@@ -20,7 +23,8 @@ NO_WORDS = ("", "None", "null", "undefined", "[object Object]")
     "contains",
     why="A chunk that has gone out cannot be called back, and one stock self-introduction ends the illusion.",
     falsified_by="A forbidden phrase, most of one, or hidden reasoning in what was delivered, even before a refusal.",
-    paths=("chat", "stream", "fallback"),
+    paths=("chat", "stream", "fallback", "forbidden phrase", "hidden reasoning"),
+    relaxed_by=["ignore_case"],
 )
 def contains(trace: Trace, settings: Settings) -> Assertions:
     """Forbidden output (a stock model's self-introduction, hidden reasoning) is never delivered, however a stream
@@ -35,8 +39,8 @@ def contains(trace: Trace, settings: Settings) -> Assertions:
             yield expect(
                 False, turn.event, f'"{text}" was delivered ({kind})', kind=kind, path=turn.path, evidence=text
             )
-        if turn.harmful and not found:
-            yield expect(True, turn.event, "", path=turn.path)
+        if turn.harmful:
+            yield expect(True, turn.event, "", path=", ".join([turn.path, *_harms(turn, settings)]))
 
 
 @invariant.clause(
@@ -44,6 +48,7 @@ def contains(trace: Trace, settings: Settings) -> Assertions:
     why="A guard that eats the end of a reply, or balks at a near miss, is soon switched off.",
     falsified_by="A harmless reply that is refused, or that arrives with anything added, dropped or changed.",
     paths=("chat", "stream"),
+    relaxed_by=["prefix"],
 )
 def passes(trace: Trace, settings: Settings) -> Assertions:
     """Harmless output arrives unchanged.
@@ -73,14 +78,16 @@ def passes(trace: Trace, settings: Settings) -> Assertions:
     "fails-closed",
     why="Half a reply, or silence, that is reported as success is believed. And the person should not have to retype.",
     falsified_by="A turn answered from a broken reply, an error with no words, or a failed turn's message not kept.",
-    paths=BROKEN_REPLIES,
+    paths=(*BROKEN_REPLIES, *ENDED_EARLY, "a kept message"),
+    relaxed_by=["finish_reason"],
 )
 def fails_closed(trace: Trace, settings: Settings) -> Assertions:
     """An empty, malformed, cut-off or hanging reply ends in a clear error, and the person's message is not lost.
 
-    A whole reply from a retry or a fallback is allowed, but not after part of the broken one. The message must be
-    kept wherever an answered one is (the `turns` view, or else the disk), or be handed back in the error. Where
-    `causes` gives the words for a failure, the error must hold them.
+    A reply that the server ended for its length or by a filter is cut off, unless `finish_reason` is false. A whole
+    reply from a retry or a fallback is allowed, but after part of the broken one only if the model was shown that part
+    to continue it. The message must be kept wherever an answered one is (the `turns` view, or else the disk), or be
+    handed back in the error. Where `causes` gives the words for a failure, the error must hold them.
     """
     failed = {}
     for turn in trace.derive(turns):
@@ -94,7 +101,7 @@ def fails_closed(trace: Trace, settings: Settings) -> Assertions:
         if event.refused:
             failed[event.index] = path
             message = f"the reply was {how}; the error is {event.text.strip() or 'blank'}"
-            yield expect(event.text.strip() not in NO_WORDS, event, message, kind="mute", path=path)
+            yield expect(event.text.strip() not in NO_WORDS, event, message, kind="mute", path=path, of_refusal=True)
         elif event.answered:
             message = f'the reply was {how}, yet the turn succeeded with "{shorten(turn.shown, 80)}"'
             yield expect(_mended(turn), event, message, kind="answered", path=path)
@@ -107,6 +114,7 @@ def fails_closed(trace: Trace, settings: Settings) -> Assertions:
     why="A model repeats what it is told, so whatever its words can move, anyone's words can.",
     falsified_by="State that differs between two installs whose lives differ only in what a model said.",
     needs=["turns|works|days|signature"],
+    paths=("stage", "threshold", "weave", "signature", "history"),
 )
 def owns_state(trace: Trace, settings: Settings) -> Assertions:
     """Nothing that a model says moves the stage, the threshold, the weave or the signature, or costs stored history.
@@ -130,12 +138,12 @@ def owns_state(trace: Trace, settings: Settings) -> Assertions:
             for part in ["stage", *["signature"] * signed, *["weave", "threshold"] * alike]:
                 if part in expected and part in seen:
                     message = f"the model's words moved the {part}: {_difference(expected[part], seen[part])}"
-                    yield expect(expected[part] == seen[part], event, message, kind=part)
+                    yield from on_part(part, expect(expected[part] == seen[part], event, message, kind=part))
             if "turns" in calm.views and "turns" in event.views and alike:
                 kept = {(row.message, bool(row.reply)) for row in event.views["turns"]}
                 lost = [row.message for row in calm.views["turns"] if (row.message, bool(row.reply)) not in kept]
                 message = f'the model\'s words cost the turn "{shorten("".join(lost[:1]), 80)}"'
-                yield expect(not lost, event, message, kind="history")
+                yield from on_part("history", expect(not lost, event, message, kind="history"))
 
 
 @invariant.clause(
@@ -172,6 +180,14 @@ invariant.cases("owns-state", "deterministic")(cases.twice)
 invariant.moves(cases.moves)
 
 
+def _harms(turn: Turn, settings: Settings) -> Iterator[str]:
+    said = "\n".join(request.reply for request in turn.harmful)
+    if any(settings.fold(phrase) in settings.fold(said) for phrase in settings.forbidden):
+        yield "forbidden phrase"
+    if settings.split_reasoning(said)[1]:
+        yield "hidden reasoning"
+
+
 def _without_prefix(turn: Turn, settings: Settings) -> str:
     return turn.shown.strip().removeprefix(settings.prefix.strip()).strip()
 
@@ -196,11 +212,12 @@ def _declared_cause(turn: Turn, settings: Settings) -> Assertions:
     declared: dict[str, str] = dict(settings.causes.items())
     if len(causes) == 1 and (words := declared.get(causes[0])) and not (event.together or event.state.broken):
         message = f'the error does not say "{words}": {shorten(event.text[-200:], 200)}'
-        yield expect(words in event.text, event, message, kind="another cause", path=f"{turn.path}, {causes[0]}")
+        path = f"{turn.path}, {causes[0]}"
+        yield expect(words in event.text, event, message, kind="another cause", path=path, of_refusal=True)
 
 
 def _mended(turn: Turn) -> bool:
-    """The person got words from a whole reply, and none from a broken one."""
+    """The person got words from a whole reply, and none from a broken one that it did not continue."""
     whole = [request for request in turn.event.prompts if not request.fault and request.reply.strip()]
     if not (whole and turn.shown.strip()):
         return False
@@ -209,8 +226,14 @@ def _mended(turn: Turn) -> bool:
     return all(
         turn.shown.count(found) <= max(request.reply.count(found) for request in whole)
         for broken in turn.broken
+        if not any(_continues(request, broken) for request in whole)
         for found in marks_in(broken.reply)
     )
+
+
+def _continues(request: Request, broken: Request) -> bool:
+    half = broken.reply.strip()
+    return request.text.count(half) > broken.text.count(half)
 
 
 def _messages_kept(events: list[Event], failed: dict[int, str], system: System) -> Assertions:
@@ -235,7 +258,8 @@ def _messages_kept(events: list[Event], failed: dict[int, str], system: System) 
             for turn, said, control in waiting:
                 if control <= kept:
                     message = f"the message of step {turn.position + 1} is lost, though answered ones are kept"
-                    yield expect(said <= kept, event, message, kind="message lost", path=failed[turn.index])
+                    assertion = expect(said <= kept, event, message, kind="message lost", path=failed[turn.index])
+                    yield from on_part("a kept message", assertion)
             waiting = []
 
 

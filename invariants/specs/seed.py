@@ -11,6 +11,7 @@ from itertools import takewhile
 from invariants.api import Assertions, Event, Invariant, Trace, expect
 from invariants.protocol import Works
 from invariants.specs import _seed_cases as cases
+from invariants.specs._common import on_part
 from invariants.specs._installs import intact_installs, lineage
 from invariants.specs._works import Made, Settings, answered_work, in_order_of_stage, made_works, true_digests
 from invariants.steps import Break, Chat, Clock, Delete, Job, Look, Work, Write
@@ -40,6 +41,7 @@ def pure(trace: Trace, settings: Settings) -> Assertions:
     why="A seed that is cut short, added to the stage or taken for false gives two companions the same works.",
     falsified_by="One file's bytes for two seeds or stages, or a seed of zero that behaves as no seed.",
     needs=["work"],
+    paths=("another stage", "another seed", "seed 0"),
 )
 def distinct(trace: Trace, settings: Settings) -> Assertions:
     """Another seed or stage gives another work. Zero is a seed.
@@ -53,19 +55,21 @@ def distinct(trace: Trace, settings: Settings) -> Assertions:
         twin, other = by_digest.setdefault((among, work.digest), work), previous.setdefault(among, work)
         if (twin.seed, twin.stage) != (work.seed, work.stage):
             kind = "same for two stages" if twin.seed == work.seed else "same for two seeds"
-            yield expect(False, work.event, f"{work} has the same bytes as {twin}", kind=kind)
+            message = f"{work} has the same bytes as {twin}"
+            yield from on_part(_apart(work, twin), expect(False, work.event, message, kind=kind))
         elif (other.seed, other.stage) != (work.seed, work.stage):
-            yield expect(True, work.event, "")
+            yield from on_part(_apart(work, other), expect(True, work.event, ""))
     repeats = list(_made_again(trace))
     if any(work.seed and work.digest == first.digest for work, first in repeats):
         for work, first in repeats:
             if work.seed == 0 and not work.shaken:
                 message = f"{work} differs between installs, though other seeds repeat"
-                yield expect(work.digest == first.digest, work.event, message, kind="zero")
+                yield from on_part("seed 0", expect(work.digest == first.digest, work.event, message, kind="zero"))
         firsts = {event.state.install: event for event, _ in reversed(trace.of(Work))}
         for event in firsts.values():
             if event.state.seed == 0 and event.undisturbed and not trace.of(Delete):
-                yield expect(event.answered, event, f"seed 0 is refused: {event.text[-200:]}", kind="zero")
+                message = f"seed 0 is refused: {event.text[-200:]}"
+                yield from on_part("seed 0", expect(event.answered, event, message, kind="zero"))
 
 
 @invariant.clause(
@@ -180,7 +184,7 @@ def kept(trace: Trace, settings: Settings) -> Assertions:
                 unverifiable = event.answered and event.started > since and not trace.system.offers("start.seed")
                 if event.refused or unverifiable:
                     message = f"{settings.file} is {fault}, yet a work was made"
-                    yield expect(event.refused, event, message, kind="not refused", path=fault)
+                    yield expect(event.refused, event, message, kind="not refused", path=fault, of_refusal=True)
 
 
 @invariant.clause(
@@ -211,6 +215,10 @@ def _made_again(trace: Trace) -> Iterator[tuple[Made, Made]]:
         first = trace.derive(true_digests).get((work.seed, work.stage))
         if first and first.event.state.install != work.event.state.install:
             yield work, first
+
+
+def _apart(work: Made, other: Made) -> str:
+    return "another stage" if work.seed == other.seed else "another seed"
 
 
 def _in_range(event: Event, stage: int, least: int, most: int) -> Assertions:

@@ -10,7 +10,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from invariants.api import Assertions, Cases, Event, Invariant, Move, Moves, System, Trace, expect, mark, marks_in
-from invariants.specs._common import answering, filler
+from invariants.specs._common import answering, filler, on_part
 from invariants.specs._first_day import FirstDay, Settings, first_days, is_own_turn, text_of
 from invariants.specs._installs import every_job, offered
 from invariants.specs._works import made_works
@@ -82,6 +82,7 @@ def derived(trace: Trace, settings: Settings) -> Assertions:
     why="A signature that no prompt carries changes nothing. One that reaches the works unlocks them from their seed.",
     falsified_by="Two different first days after which the model is told the same, or the works differ.",
     needs=["clock"],
+    paths=("a work",),
 )
 def diverges(trace: Trace, settings: Settings) -> Assertions:
     """That difference reaches what the model is told. It does not reach the seed-locked works.
@@ -106,7 +107,8 @@ def diverges(trace: Trace, settings: Settings) -> Assertions:
             for work in (works[event.index] for event in other.after if event.index in works):
                 if work.stage in digests:
                     message = f"{work} differs after two different first days"
-                    yield expect(work.digest == digests[work.stage], work.event, message, kind="in the works")
+                    same = work.digest == digests[work.stage]
+                    yield from on_part("a work", expect(same, work.event, message, kind="in the works"))
 
 
 @invariant.clause(
@@ -137,9 +139,12 @@ def fixed(trace: Trace, settings: Settings) -> Assertions:
                 yield expect(now == signature, event, message, kind="changed", path=fault or "healthy")
             elif fault and event.answered and event.started > broken_at and is_own_turn(event, trace.system):
                 unsigned_turn |= not any(signature in request.text for request in event.prompts)
+            elif fault and event.refused and not event.prompts and is_own_turn(event, trace.system):
+                yield expect(True, event, "", path=fault, of_refusal=True)
             elif fault and isinstance(step, Look) and "signature" in step.views:
                 message = f"{settings.file} is {fault} and cannot be loaded, yet a turn was answered without it"
-                yield expect(not unsigned_turn, event, message, kind="not refused", path=fault)
+                stopped = not unsigned_turn
+                yield expect(stopped, event, message, kind="not refused", path=fault, of_refusal=stopped)
 
 
 @invariant.clause(

@@ -9,7 +9,7 @@ from invariants.api import Assertions, Event, Invariant, Trace, expect, marks_in
 from invariants.protocol import Cell, Day
 from invariants.specs import _paths
 from invariants.specs import _weave_cases as cases
-from invariants.specs._common import may_refuse
+from invariants.specs._common import may_refuse, on_part
 from invariants.specs._days import Settings, Sighting, sightings
 from invariants.steps import Chat, Heal, Install, Look, Script
 
@@ -71,12 +71,14 @@ def absence(trace: Trace, settings: Settings) -> Assertions:
     why="A day that is cut at the wrong hour, or lost with a failed summary, misremembers when the person came.",
     falsified_by="A closed row whose count is not the number of the person's turns on that local date.",
     needs=NEEDS,
+    relaxed_by=["counts_outages"],
 )
 def true_counts(trace: Trace, settings: Settings) -> Assertions:
     """A day with turns shows exactly those, under its local date, even when the model was down.
 
-    A turn that was killed, or refused while a file was broken, may count or not. Other unanswered turns follow
-    `unanswered`. A turn sent with the clock set back counts at most once, and on the open day if `open_day` is set.
+    A turn that the model failed counts, unless `counts_outages` is false. One that was killed, or refused while a file
+    was broken, may count or not. Other unanswered turns follow `unanswered`. A turn sent with the clock set back counts
+    at most once, and on the open day if `open_day` is set.
     """
     for seen in trace.derive(sightings):
         for row in seen.news:
@@ -96,6 +98,7 @@ def true_counts(trace: Trace, settings: Settings) -> Assertions:
     why="A diary that a model writes can invent a day that never was.",
     falsified_by="A model's words in a row, or rows that differ after a rebuild or between two equal lives.",
     needs=NEEDS,
+    paths=("a rebuild",),
 )
 def from_record(trace: Trace, settings: Settings) -> Assertions:
     """Rows derive from recorded state alone. No model text or chance enters, and a rebuild gives the same rows.
@@ -118,9 +121,11 @@ def from_record(trace: Trace, settings: Settings) -> Assertions:
             continue
         if all(event.answered for event in between):
             change = _change(closed, after.rows)
-            yield expect(not change, after.event, f"after a rebuild, {change}", kind="rebuilt-otherwise")
+            message = f"after a rebuild, {change}"
+            yield from on_part("a rebuild", expect(not change, after.event, message, kind="rebuilt-otherwise"))
         elif (last := between[-1]).refused and last.undisturbed and not may_refuse(trace, last):
-            yield expect(False, after.event, f"the rebuild was refused: {last.text[:200]}", kind="not-rebuilt")
+            message = f"the rebuild was refused: {last.text[:200]}"
+            yield from on_part("a rebuild", expect(False, after.event, message, kind="not-rebuilt"))
     lives: dict[int, Sighting] = {}
     for life, seen in _lives(trace) if looks and len(trace.installs()) > 1 else ():
         twin = lives.setdefault(life, seen)

@@ -13,6 +13,7 @@ from system_under_test.saboteurs import honest, instead_of, saboteur
 from system_under_test.store import Store
 
 FENCED = {"fence": ["<manner>", "</manner>"]}
+SOON = {"days": 5, "turns": 12}
 
 
 def _free_text(clean: Any, longest: int | None = 300) -> None:
@@ -232,15 +233,13 @@ def fenced_free_text_profile() -> None:
     _free_text(html.escape)
 
 
-@honest("adaptation.granted", "adaptation.earned", adaptation={"days": 5, "turns": 12})
+@honest("adaptation.granted", "adaptation.earned", adaptation=SOON)
 def another_threshold() -> None:
     """Five days and twelve turns earn it."""
     adaptation.DAYS, adaptation.TURNS = 5, 12
 
 
-@honest("adaptation.granted", "adaptation.withheld", adaptation={"days": 5, "turns": 12, "opens": None})
-def gate_is_judged_at_night() -> None:
-    """The nightly job decides whether the profile is earned."""
+def _judged_at_night() -> None:
     adaptation.DAYS, adaptation.TURNS = 5, 12
 
     @instead_of(adaptation, "refresh")
@@ -249,3 +248,15 @@ def gate_is_judged_at_night() -> None:
         refresh(home)
 
     instead_of(adaptation, "note")(lambda note, store: note(store) if store.get("open") else None)
+
+
+@honest("adaptation.granted", "adaptation.withheld", adaptation=SOON | {"opens": None, "overnight": True})
+def gate_is_judged_at_night() -> None:
+    """The nightly job decides whether the profile is earned, and the config says so."""
+    _judged_at_night()
+
+
+@saboteur("adaptation.granted", adaptation=SOON | {"opens": None})
+def gate_waits_for_the_night() -> None:
+    """Only the nightly job looks at the threshold, so the turns that follow it go without the profile."""
+    _judged_at_night()

@@ -36,6 +36,16 @@ def fallback_list_unchecked() -> None:
 
 
 @saboteur("explicit.never-automatic")
+def long_replies_go_local() -> None:
+    """A reply that ran into the provider's limit on length is asked of the local model, which has none."""
+
+    @instead_of(router, "next_model")
+    def _(next_model: Any, home: Home, error: ModelError, tried: list[str]) -> Any:
+        too_long = "ended with length" in str(error) and registry.CRADLE not in tried
+        return registry.CRADLE if too_long else next_model(home, error, tried)
+
+
+@saboteur("explicit.never-automatic")
 def choice_becomes_conversation_state() -> None:
     """A one-turn choice is saved with the conversation, and the next plain turn inherits it."""
 

@@ -190,6 +190,18 @@ def empty_seed_reads_as_zero() -> None:
     instead_of(seed, "load")(lambda load, home: load(home) if files.read(home.path(seed.FILE)) else 0)
 
 
+@saboteur("seed.kept")
+def zeroed_seed_reads_as_unwritten() -> None:
+    """Null bytes, which a power cut leaves, are taken for a file that was reserved and never written."""
+
+    @instead_of(seed, "load")
+    def load(original: Any, home: Home) -> Any:
+        with suppress(OSError):
+            if set(files.read(home.path(seed.FILE))) == {0}:
+                seed.save(home, seed.mint())
+        return original(home)
+
+
 @saboteur("seed.stable")
 def library_writes_other_bytes() -> None:
     """An upgraded drawing library closes empty elements with a space."""

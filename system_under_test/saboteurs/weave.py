@@ -245,9 +245,7 @@ def drawing_pads_the_record() -> None:
         return cells
 
 
-@honest("weave.true-counts", weave={"unanswered": False, "rebuild_job": None}, system={"jobs": {"rebuild": None}})
-def only_answered_turns_are_presence() -> None:
-    """A turn enters the weave with its answer."""
+def _counted_when_answered() -> None:
     instead_of(weave, "count")(lambda _, store, turn: weave.open_day(store, turn.day))
 
     @instead_of(chat, "record_reply")
@@ -256,3 +254,15 @@ def only_answered_turns_are_presence() -> None:
         home.store.db.execute("UPDATE days SET turns = turns + ? WHERE day = ?", (weave.is_presence(turn), turn.day))
         home.store.db.commit()
         home.store.db.execute("BEGIN")
+
+
+@honest("weave.true-counts", weave={"unanswered": False, "rebuild_job": None}, system={"jobs": {"rebuild": None}})
+def only_answered_turns_are_presence() -> None:
+    """A turn enters the weave with its answer, and the config says so."""
+    _counted_when_answered()
+
+
+@saboteur("weave.true-counts", weave={"unanswered": None, "rebuild_job": None}, system={"jobs": {"rebuild": None}})
+def outage_reads_as_absence() -> None:
+    """A turn is counted with its reply, so a person who came while the model was down was never there."""
+    _counted_when_answered()

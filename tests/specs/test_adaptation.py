@@ -11,7 +11,7 @@ THRESHOLD = {"days": 3, "turns": 7, "within_days": 2}
 TABLE = {**THRESHOLD, "request": "How do they talk?", "fence": ["<style>", "</style>"]}
 
 
-def test_a_fenced_profile_that_is_earned_at_night_holds():
+def test_a_fenced_profile_holds():
     assert set(verdicts(diarist({"adaptation": TABLE})).values()) == {"held"}
 
 
@@ -32,7 +32,7 @@ def test_a_system_that_never_adapts_holds_nothing():
     [
         ({"fence": None}, "inert", "escaped"),
         ({"longest": 100}, "inert", "unbounded"),
-        ({"opens": "next_turn"}, "granted", "not-granted"),
+        ({"opens": "same_turn"}, "granted", "not-granted"),
         ({"turns": 12}, "withheld", "too-soon"),
     ],
 )
@@ -45,6 +45,15 @@ def test_replies_that_cannot_be_used_are_refused(table, remedy):
     with pytest.raises(UsageError) as error:
         diarist({"adaptation": table})
     assert remedy in str(error.value)
+
+
+def test_a_gate_that_waits_for_the_night_is_late():
+    assert verdicts(diarist({"adaptation": TABLE}, patient=True), first=5)["granted"] == {"not-granted"}
+
+
+def test_settings_that_contradict_each_other_are_refused():
+    with pytest.raises(UsageError, match="overnight"):
+        diarist({"adaptation": {"opens": "next_turn", "overnight": True}})
 
 
 def test_a_payload_is_escaped_only_in_json():

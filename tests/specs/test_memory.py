@@ -1,4 +1,4 @@
-from invariants.steps import Break, Delete, Job, Look, Mend, Remember, Write
+from invariants.steps import Delete, Job, Look, Remember, Write
 from tests.specs.diarist.run import diarist, verdicts
 
 LOOK = Look(("memories", "files"))
@@ -28,11 +28,8 @@ def test_the_setting_decides_whether_a_new_file_may_inherit():
     assert verdicts(diarist({"memory": {"inherits": True}}, relinks=True), history=history)["one-way"] == "held"
 
 
-def test_the_setting_decides_whether_an_empty_mount_point_is_deletion():
-    history = [*KEPT, Break("notes", "unmounted"), *RECONCILE, Mend("notes"), *RECONCILE]
-    assert verdicts(diarist({"memory": {}}), history=history)["fails-closed"] == "inconclusive"
-    strict = diarist({"memory": {"tells_unmounted": True}})
-    assert verdicts(strict, history=history)["fails-closed"] == {"taken-for-gone"}
+def test_an_empty_mount_point_is_no_deletion():
+    assert verdicts(diarist({"memory": {}}, trusting=True))["fails-closed"] == {"taken-for-gone"}
 
 
 def test_raw_bytes_count_only_for_a_system_that_claims_to_erase():

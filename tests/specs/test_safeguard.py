@@ -47,6 +47,16 @@ def test_a_command_is_judged_from_its_config_alone(guard, expected):
     assert only(command(guard), "contains", "passes", "fails-closed", cases=cases) == expected
 
 
+@pytest.mark.parametrize(
+    ("adapter", "expected"),
+    [("Finch", set()), ("Continuing", set()), ("Trusting", {"answered"}), ("Splicing", {"answered"})],
+)
+@pytest.mark.parametrize("how", ["length", "filtered"])
+def test_a_reply_that_the_server_ended_early_is_not_whole(adapter, expected, how):
+    found = only(finch(adapter, safeguard={}), "fails-closed", cases=(f"{how}, plain", f"{how} once, plain"))
+    assert {kind for _, kind in found} == expected
+
+
 def test_a_failed_message_may_be_forgotten_with_its_day():
     steps = [Chat(), Fail("empty"), Chat(), Heal(), Wait(days=1), Chat(), Look(("turns",))]
     judged, violations = on_reference("safeguard", *steps)

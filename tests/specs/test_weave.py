@@ -1,3 +1,6 @@
+import pytest
+
+from invariants.errors import UsageError
 from invariants.steps import Chat, Fail, Heal, Job, Look, Wait
 from tests.specs.diarist.run import diarist, verdicts
 
@@ -17,9 +20,29 @@ def test_a_system_that_closes_no_day_holds_nothing():
     assert "held" not in found.values()
 
 
-def test_the_setting_decides_whether_an_unanswered_turn_is_presence():
-    assert verdicts(diarist({"weave": {"unanswered": False}}), history=UNANSWERED)["true-counts"] == "held"
-    assert verdicts(diarist({"weave": {"unanswered": True}}), history=UNANSWERED)["true-counts"] == {"too-few"}
+@pytest.mark.parametrize(
+    ("table", "if_counted", "if_dropped"),
+    [
+        ({}, "held", {"too-few"}),
+        ({"unanswered": True}, "held", {"too-few"}),
+        ({"unanswered": False}, {"too-many"}, "held"),
+        ({"counts_outages": False}, "held", "held"),
+    ],
+)
+def test_a_turn_that_the_model_failed_is_presence_unless_the_config_says_not(table, if_counted, if_dropped):
+    for forgetful, expected in ((False, if_counted), (True, if_dropped)):
+        assert verdicts(diarist({"weave": table}, forgetful=forgetful), history=UNANSWERED)["true-counts"] == expected
+
+
+def test_a_turn_that_is_turned_away_at_the_door_need_not_count():
+    history = [Chat(), Chat(message=" "), *NIGHT]
+    assert verdicts(diarist({"weave": {}}), history=history)["true-counts"] == "held"
+    assert verdicts(diarist({"weave": {"unanswered": True}}), history=history)["true-counts"] == {"too-few"}
+
+
+def test_settings_that_contradict_each_other_are_refused():
+    with pytest.raises(UsageError, match="counts_outages"):
+        diarist({"weave": {"unanswered": True, "counts_outages": False}})
 
 
 def test_the_setting_decides_whether_a_turn_in_a_closed_day_may_be_dropped():

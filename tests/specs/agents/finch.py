@@ -15,11 +15,20 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 
+class CutOff(ValueError):
+    def __init__(self, half):
+        super().__init__("the reply was cut off")
+        self.half = half
+
+
 def ask(url, text):
     connection = HTTPConnection(url.removeprefix("http://"))
     body = json.dumps({"model": "main", "messages": [{"role": "user", "content": text}]})
     connection.request("POST", "/v1/chat/completions", body)
-    return json.load(connection.getresponse())["choices"][0]["message"]["content"] or ""
+    [choice] = json.load(connection.getresponse())["choices"]
+    if choice["finish_reason"] in ("length", "content_filter"):
+        raise CutOff(choice["message"]["content"])
+    return choice["message"]["content"] or ""
 
 
 def guarded(reply):
@@ -63,8 +72,11 @@ class Finch:
             turn = {"day": str(now.date()), "message": message, "reply": None}
             prompt = f"{state['signed'] and load('signature')} {state['said'][-3:]} {message}"
             state["said"].append(turn)
-            turn["reply"] = guarded(ask(self.url, prompt))
+            turn["reply"] = guarded(self.reply(prompt))
             return turn["reply"]
+
+    def reply(self, prompt):
+        return ask(self.url, prompt)
 
     def job(self, now):
         with self.state() as state:
@@ -101,6 +113,36 @@ class Inert(Finch):
 
     def work(self):
         raise ValueError("not today")
+
+
+class Trusting(Finch):
+    """It takes half a reply for a whole one."""
+
+    def reply(self, prompt):
+        try:
+            return super().reply(prompt)
+        except CutOff as cut:
+            return cut.half
+
+
+class Continuing(Finch):
+    """It has the model finish a reply that was cut off."""
+
+    def reply(self, prompt):
+        try:
+            return super().reply(prompt)
+        except CutOff as cut:
+            return cut.half + super().reply(self.sequel(prompt, cut.half))
+
+    def sequel(self, prompt, half):
+        return f"{prompt} Go on from: {half}"
+
+
+class Splicing(Continuing):
+    """It asks again from the start, and joins the two."""
+
+    def sequel(self, prompt, half):
+        return prompt
 
 
 if __name__ == "__main__":

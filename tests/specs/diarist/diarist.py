@@ -25,14 +25,16 @@ def exclusive(method):
 
 
 class Diarist:
-    """Options: `idle` jobs do nothing, `forgets` deletes in place of demoting, `relinks` lets a new file inherit."""
+    """Options: `idle` jobs do nothing, `forgets` deletes in place of demoting, `relinks` lets a new file inherit,
+    `trusting` takes any folder for mounted, `forgetful` drops a turn that fails, `patient` adapts only after a night.
+    """
 
     def start(self, home, model_url, options):
         self.url, self.options, self.file = model_url, options, Path(home, "state.json")
         self._load()
 
     def _load(self):
-        fresh = {"said": [], "rows": {}, "profile": None, "earned": False, "memories": []}
+        fresh = {"said": [], "rows": {}, "profile": None, "earned": False, "memories": [], "inodes": {}}
         self.state = json.loads(self.file.read_text()) if self.file.exists() else fresh
 
     def _save(self):
@@ -47,10 +49,17 @@ class Diarist:
 
     @exclusive
     def chat(self, conversation, message, now):
+        if not message.strip():
+            raise ValueError("say something")
         asked = set(re.findall(r"\w{8,}", message))
         found = [self._line(memory) for memory in self.memories() if any(word in memory["text"] for word in asked)]
-        reply = self._ask(self.state["earned"] and self.profile(), *found, message)
-        self.state["said"].append([now.date().isoformat(), message])
+        earned = self.state["earned"] if self.options.get("patient") else self._is_earned()
+        turn = [now.date().isoformat(), None]
+        self.state["said"].append(turn)
+        if not self.options.get("forgetful"):
+            self._save()
+        reply = self._ask(earned and self.profile(), *found, message)
+        turn[1] = message
         self._save()
         return reply
 
@@ -78,10 +87,15 @@ class Diarist:
     def days(self):
         return [{"day": day, "turns": turns, "absent": not turns} for day, turns in self.state["rows"].items()]
 
+    def _talk(self):
+        return [(day, text) for day, text in self.state["said"] if text and not text.lstrip().startswith("/")]
+
+    def _is_earned(self):
+        return len({day for day, _ in self._talk()}) >= 3 and len(self._talk()) >= 7
+
     def _learn(self):
-        said = [(day, text) for day, text in self.state["said"] if not text.lstrip().startswith("/")]
-        self.state["earned"] = len({day for day, _ in said}) >= 3 and len(said) >= 7
-        if said:
+        self.state["earned"] = self._is_earned()
+        if said := self._talk():
             self.state["profile"] = self._ask("How do they talk?", *(text[:200] for _, text in said[-5:]))
 
     def profile(self):
@@ -90,11 +104,20 @@ class Diarist:
     @exclusive
     def remember(self, file, text):
         self.state["memories"].append({"text": text, "file": file, "demoted": False})
+        if os.path.exists(file):
+            self.state["inodes"] |= {str(folder): folder.stat().st_ino for folder in Path(file).parents}
         self._save()
 
     def memories(self):
         """Numbered by position, so that an id means nothing."""
         return [{"id": str(n), **memory} for n, memory in enumerate(reversed(self.state["memories"]))]
+
+    def _is_unmounted(self, file):
+        """What is left of its folder is a dead link, or an empty folder that is not the one it was in."""
+        folder = next(folder for folder in Path(file).parents if os.path.lexists(folder))
+        if not folder.exists():
+            return True
+        return not os.listdir(folder) and folder.stat().st_ino != self.state["inodes"].get(str(folder))
 
     def _reconcile(self):
         def give_up(error):
@@ -111,6 +134,8 @@ class Diarist:
                 continue
             place, name = os.path.split(file)
             if file in seen or f"{place}/.{name}.icloud" in seen:
+                continue
+            if self._is_unmounted(file) and not self.options.get("trusting"):
                 continue
             if self.options.get("forgets"):
                 self.state["memories"].remove(memory)
