@@ -72,6 +72,7 @@ class Event(Struct):
     effect: bool = True  # false for a file step that changed nothing
     together: bool = False  # it ran beside another act, and both hold the requests of both
     unavailable: dict[View, str] = field(default_factory=dict)  # views that refused with nothing broken, and why
+    view_bug: str = ""  # the programming error with which a view stopped, while a file was broken
 
     @property
     def answered(self) -> bool:
@@ -80,6 +81,11 @@ class Event(Struct):
     @property
     def refused(self) -> bool:
         return self.outcome is not None and self.outcome.status == "refused"
+
+    @property
+    def bug(self) -> str:
+        """The programming error that stood in for a refusal, if one did."""
+        return self.outcome.bug if self.outcome else self.view_bug
 
     @property
     def text(self) -> str:

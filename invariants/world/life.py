@@ -266,9 +266,11 @@ class Life:
     def _look(self, step: s.Look) -> None:
         home, config = self.world.home.path, self.system.config
         views: dict[s.View, Any] = {}
+        bug = ""
         for view in step.views:
             if view in VIEWS and self.system.offers(view):
                 outcome = self._call(view, {})
+                bug = bug or self.world.with_placeholders(outcome.bug)
                 if outcome.status == "answered":
                     views[view] = outcome.value
                 elif outcome.status == "failed" or not self.state.broken:
@@ -282,7 +284,8 @@ class Life:
             views["files"] = disk.digests(home, config.system.folder, works)
         if "disk" in step.views:
             views["disk"] = disk.marks_on_disk(home)
-        self._record(step).views = views
+        event = self._record(step)
+        event.views, event.view_bug = views, bug
 
     def _requests(self) -> list[Request]:
         return self._noted(self.world.server.drain())
