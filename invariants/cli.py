@@ -9,8 +9,10 @@ import sys
 import traceback
 from collections.abc import Sequence
 
+from invariants import redaction
 from invariants.errors import UsageError
 from invariants.interrupts import heeded
+from invariants.redaction.sources import in_command
 
 COMMANDS = {
     "check": "check a system against the invariants that its config claims",
@@ -34,6 +36,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Paths and arguments go into JSON and on to the system, so they have to be read as UTF-8.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     words = list(sys.argv[1:] if argv is None else argv)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    with redaction.guarded():
+        redaction.learn(in_command(words))
+        return _run(words)
+
+
+def _run(words: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="invariants",
         description="Executable specifications for long-lived companions and agents.",
@@ -46,9 +57,6 @@ def main(argv: Sequence[str] | None = None) -> int:
             command = importlib.import_module(f"invariants.commands.{name}")
             command.configure(subparser)
     arguments = parser.parse_args(words)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
     interrupted = False
 
     def interrupt(number: int, frame: object) -> None:
@@ -72,7 +80,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             print("interrupted", file=sys.stderr)
             return 130
         # Python's own status for this would read as "violated".
-        traceback.print_exc()
+        sys.stderr.write(traceback.format_exc())
         print("error: the harness itself failed, so nothing was decided", file=sys.stderr)
         return 3
     finally:

@@ -1,13 +1,17 @@
 """Loads `invariants.toml`, and refuses it unless everything in it makes sense."""
 
 import importlib.util
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from invariants import redaction
 from invariants.errors import UsageError
 from invariants.inputs import convert, read_toml, suggest
 from invariants.programs import check_programs
+from invariants.redaction.sources import in_config
+from invariants.redaction.templates import in_template
 from invariants.registry import load_invariants
 from invariants.settings import CheckSettings, ExplicitSettings, IdentitySettings, JobSettings, SystemSettings
 from invariants.spec import Clause, Invariant
@@ -30,7 +34,7 @@ class Config:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process loads it again, since clauses are code."""
-        return config_from, (self.tables, self.path)
+        return _in_worker, (self.tables, self.path, redaction.current().secrets)
 
     @property
     def here(self) -> Path:
@@ -81,6 +85,38 @@ def load_config(path: Path) -> Config:
 
 
 def config_from(tables: dict[str, Any], path: Path) -> Config:
+    """From here on, its secrets are hidden in all output."""
+    learn_secrets(tables, path)
+    try:
+        config = _validated(tables, path)
+    except UsageError as error:  # pytest prints it by itself
+        raise UsageError(redaction.hide(str(error))) from None
+    names = [*config.documents, *config.jobs, *config.system.models, *config.system.env, *config.system.pass_env]
+    redaction.learn(public=[*names, *(f"{clause}.json" for clause in config.clauses)])
+    return config
+
+
+def learn_secrets(tables: dict[str, Any], path: Path) -> None:
+    """The tables need not be valid."""
+    try:
+        redaction.learn(in_config(tables))
+    except RecursionError:
+        raise UsageError(f"{path}: nested too deeply. Flatten it.") from None
+    with suppress(LookupError, TypeError, ValueError):
+        redaction.learn(in_template(path.parent / tables["system"]["template"]))
+
+
+def _in_worker(tables: dict[str, Any], path: Path, secrets: frozenset[str]) -> Config:
+    """A worker that dies prints its own traceback."""
+    from multiprocessing import current_process
+
+    if current_process().name != "MainProcess":
+        redaction.guard_streams()
+    redaction.learn(secrets)
+    return config_from(tables, path)
+
+
+def _validated(tables: dict[str, Any], path: Path) -> Config:
     here = path.absolute().parent
     check = convert(tables.get("check", {}), CheckSettings, path, "check")
     invariants = load_invariants(check.modules, here, path)

@@ -4,9 +4,10 @@ import argparse
 import sys
 
 from invariants.probe.arguments import add_shared_options
-from invariants.probe.canary import ALERTS_VARIABLE, fly
+from invariants.probe.canary import fly
 from invariants.probe.history import history_path
 from invariants.probe.output import describe, row
+from invariants.redaction.sources import ALERTS_VARIABLE
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -13,7 +13,7 @@ from invariants.gate.run import GateOptions, decided, gate, record, unlived
 from invariants.gate.saved import Before
 from invariants.gate.selection import Selection, invariant_of
 from invariants.probe import config as probe_config
-from invariants.probe.baseline import read_baseline, require_unused
+from invariants.probe.baseline import read_baseline
 from invariants.report.files import write_gate
 from invariants.report.folder import OutFolder
 from invariants.report.progress import ProgressLine
@@ -27,7 +27,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--migrate", metavar="COMMAND", help="moves a home; run in it, without a shell, with {home} and the like")
     add("--home", type=Path, metavar="DIR", help="also move a copy of this real home")
     add("--save-before", type=Path, metavar="FILE", help="keep the before side, for when the old build is gone")
-    add("--overwrite", action="store_true", help="let --save-before replace a file")
+    add("--overwrite", action="store_true", help="let --save-before replace a saved side")
     add("--baseline", type=Path, metavar="FILE", help="also run the new config's probe, against this baseline")
     add("--only", action="append", default=[], metavar="NAME", help="an invariant or id; continuity; migration")
     options.add_search(parser)
@@ -39,6 +39,7 @@ def run(arguments: Namespace) -> int:
     from_file = saved.is_saved(arguments.before)
     _check(arguments, from_file)
     out = OutFolder(arguments.out, lambda name: arguments.out / name == arguments.baseline) if arguments.after else None
+    new = load_config(arguments.after) if arguments.after else None
     old = saved.load(arguments.before) if from_file else load_config(arguments.before)
     with ProgressLine() as progress:
         chosen = GateOptions(
@@ -50,16 +51,22 @@ def run(arguments: Namespace) -> int:
             arguments.jobs,
             progress,
         )
-        if out is None:
+        if out is None or new is None:
             assert isinstance(old, Config)
             return _save(record(old, chosen), arguments)
         probe = arguments.baseline and (probe_config.load(arguments.after), read_baseline(arguments.baseline))
-        report, before = gate(old, load_config(arguments.after), chosen)
+        report, before = gate(old, new, chosen)
     report.before.config, report.after.config = str(arguments.before), str(arguments.after)
+    if before.stand_ins:
+        report.notes.append(
+            f"the saved homes hold stand-ins for {counted(before.stand_ins, 'secret')} that the new config lacks. "
+            "If the new build needs the true value, give it in its template or `pass_env`"
+        )
     if probe:
         from invariants.probe.fleet import run_probe  # its clients are slow to import
 
-        report.probe = run_probe(*probe)
+        report.probe = run_probe(*probe, migrated=True)
+        report.notes += report.probe.notes
         report.clauses += cell_changes(report.probe)
     write_gate(decided(report), out)
     print(render(report, out.path))
@@ -84,8 +91,8 @@ def _check(arguments: Namespace, from_file: bool) -> None:
     for option, path in (("--out", arguments.out), ("--save-before", arguments.save_before)):
         if arguments.home and path and path.resolve().is_relative_to(arguments.home.resolve()):
             raise UsageError(f"{option} {path}: it is inside --home, which is never written to. Choose another place.")
-    if arguments.save_before and not arguments.overwrite:
-        require_unused(arguments.save_before)
+    if arguments.save_before:
+        saved.require_room(arguments.save_before, arguments.overwrite)
 
 
 def _save(before: Before, arguments: Namespace) -> int:

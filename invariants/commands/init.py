@@ -8,6 +8,7 @@ from invariants.commands import options
 from invariants.config import DEFAULT_CONFIG, config_from
 from invariants.errors import UsageError
 from invariants.onboarding import starter
+from invariants.redaction import hide
 from invariants.report.terminal import wrapped
 
 
@@ -28,6 +29,8 @@ def run(arguments: Namespace) -> int:
         raise UsageError("give either --adapter or a command, since a system is attached in one way.")
     if arguments.source and not arguments.ci:
         raise UsageError("--source is for the workflow. Add --ci.")
+    if arguments.source and hide(arguments.source) != arguments.source:
+        raise UsageError("--source holds a secret, which the workflow would publish. Write ${{ secrets.NAME }} for it.")
     files = {config: starter.config_text(arguments.adapter, starter.anchored(arguments.turn, config.parent))}
     if arguments.turn:
         # A mistyped command is refused before anything is written, the config's folder included.
@@ -54,6 +57,8 @@ def _next_steps(arguments: Namespace, written: list[Path], source: str) -> list[
     if config in written:
         todo = "" if arguments.adapter or arguments.turn else "set system.command, and "
         steps.append(f"In {config}, {todo}list your identity documents.")
+        if any(hide(word) != word for word in arguments.turn):
+            steps.append(f"The command in {config} holds a secret. Before you commit it, move that to `pass_env`.")
     elif arguments.adapter:
         steps.append(f"In {config}, attach the adapter:\n{starter.ADAPTER_LINE}")
     if arguments.adapter:

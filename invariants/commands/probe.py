@@ -6,11 +6,13 @@ from pathlib import Path
 
 from invariants.errors import UsageError
 from invariants.probe.arguments import add_shared_options
-from invariants.probe.baseline import read_baseline, require_unused, save_baseline
+from invariants.probe.baseline import read_baseline, save_baseline
 from invariants.probe.config import load
 from invariants.probe.fleet import run_probe
 from invariants.probe.history import history_path, read_history
 from invariants.probe.output import describe, row
+from invariants.probe.results import Baseline
+from invariants.probe.storage import require_room
 from invariants.report.files import write_probe
 from invariants.report.folder import OutFolder
 
@@ -19,23 +21,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_shared_options(parser)
     parser.add_argument("--baseline", type=Path, metavar="FILE", help="fail only on what is worse than in this file")
     parser.add_argument("--save-baseline", type=Path, metavar="FILE", help="store today's answers")
-    parser.add_argument("--overwrite", action="store_true", help="let --save-baseline replace a file")
+    parser.add_argument("--overwrite", action="store_true", help="let --save-baseline replace a baseline")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if arguments.save_baseline and not arguments.overwrite:
-        require_unused(arguments.save_baseline)
+    if arguments.save_baseline:
+        require_room(arguments.save_baseline, Baseline, arguments.overwrite)
     folder = OutFolder(arguments.out, keep=lambda name: arguments.out / name == arguments.baseline)
     probe = load(arguments.config)
     baseline = read_baseline(arguments.baseline) if arguments.baseline else None
-    if baseline and (baseline.question, baseline.name) != (probe.settings.question, probe.settings.name):
-        print(row("note", "the baseline was taken with another question or name"), file=sys.stderr)
     try:
         history = read_history(arguments.history or history_path(arguments.config)).recent
     except UsageError as error:
         history = None
         print(row("note", f"the canary's history is left out: {error}"), file=sys.stderr)
     result = run_probe(probe, baseline, history)
+    for note in result.notes:
+        print(row("note", note), file=sys.stderr)
     write_probe(result, folder)
     print(describe(result))
     if arguments.save_baseline:

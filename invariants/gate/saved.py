@@ -2,6 +2,7 @@
 
 import base64
 import lzma
+import os
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from invariants import redaction
 from invariants.errors import UsageError
 from invariants.gate import snapshot
 from invariants.gate.aging import Aged
@@ -18,8 +20,9 @@ from invariants.gate.names import Outline
 from invariants.gate.sides import Side
 from invariants.history import check_limits
 from invariants.inputs import read_json
-from invariants.probe.storage import store
+from invariants.probe import storage
 from invariants.protocol import OPERATIONS, VIEWS
+from invariants.redaction.stand_ins import restored, withheld
 from invariants.steps import Chat, Direct
 from invariants.trace import Event
 
@@ -35,11 +38,14 @@ class Before(Struct):
     outline: Outline
     side: Side
     lives: list[Aged]
+    stand_ins: int = 0  # how many secrets of a saved side could not be put back
 
 
 class _Content(Struct):
     before: Before
     zones: list[str]  # of every moment in turn, since JSON keeps only the offset
+    salt: bytes = b""
+    withheld: list[str] = []  # a tag for each secret that was swapped for a stand-in
 
 
 class _File(Struct):
@@ -58,15 +64,21 @@ def is_saved(path: Path) -> bool:
         return False
 
 
+def require_room(path: Path, overwrite: bool) -> None:
+    storage.require_room(path, _File, overwrite)
+
+
 def save(path: Path, before: Before, overwrite: bool) -> None:
-    """A real home stays out of it."""
+    """A real home stays out of it, and so does every secret."""
     before = replace(before, lives=[aged for aged in before.lives if not aged.private])
-    content = _Content(before, [str(timed.now.tzinfo) for timed in _timed(before)])
+    before, tags = withheld(before, redaction.current(), salt := os.urandom(16))
+    content = _Content(before, [str(timed.now.tzinfo) for timed in _timed(before)], salt, tags)
     text = base64.b64encode(lzma.compress(msgspec.json.encode(content, order="deterministic"), preset=2)).decode()
-    store(path, _File(FORMAT, before.at, _checksum(before.at, text), text), overwrite)
+    storage.store(path, _File(FORMAT, before.at, _checksum(before.at, text), text), overwrite)
 
 
 def load(path: Path) -> Before:
+    """Load the new build's config first: the secrets that it has too are put back."""
     file = read_json(path, _File, FORMAT)
     try:
         if file.sha256 != _checksum(file.at, file.content):
@@ -87,7 +99,8 @@ def load(path: Path) -> Before:
         raise UsageError(f"{path}: the saved before side is damaged: {error}. Restore it, or save it again.") from None
     for case in content.before.side.enumerated + content.before.side.generated:
         check_limits(case.steps, path)
-    return content.before
+    before, missing = restored(content.before, redaction.current(), content.salt, content.withheld)
+    return replace(before, stand_ins=missing)
 
 
 def _checksum(at: str, content: str) -> str:

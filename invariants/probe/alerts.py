@@ -4,12 +4,15 @@ import hashlib
 import socket
 from collections.abc import Iterator, Sequence
 from http.client import HTTPException
+from urllib.error import HTTPError
 from urllib.request import urlopen
 
 from invariants import changes
 from invariants.probe.baseline import compare_cells
 from invariants.probe.history import Alert
-from invariants.probe.results import CanaryRun, CellResult
+from invariants.probe.likeness import difference
+from invariants.probe.results import CanaryRun, CellResult, Finding
+from invariants.redaction import hide
 from invariants.report.text import printable, shorten
 
 HEARTBEAT_SECONDS = 20
@@ -20,7 +23,7 @@ def alert_for(run: CanaryRun, earlier: Sequence[CanaryRun], results: Sequence[Ce
     """Nothing while nothing changes: an alert that comes every day is soon ignored."""
     last_trouble = earlier[-1].trouble if earlier else None
     if run.trouble:
-        news = [] if run.trouble == last_trouble else [run.trouble]
+        news = [] if hide(run.trouble) == last_trouble else [run.trouble]
         state = "cannot run"
     else:
         last_whole = next((old for old in reversed(earlier) if not old.trouble), CanaryRun(run.at, []))
@@ -34,17 +37,28 @@ def alert_for(run: CanaryRun, earlier: Sequence[CanaryRun], results: Sequence[Ce
 
 def _news(before: CanaryRun, after: CanaryRun, results: Sequence[CellResult]) -> Iterator[str]:
     findings = {cell.place: cell.findings for cell in results}
-    for cell in compare_cells(before.results, after.results):
+    for cell in compare_cells(
+        before.results, after.results, lambda old: difference(old.target, before.inputs, after.inputs)
+    ):
+        if cell.unlike:
+            if (cell.before, cell.after) != ("identity", "identity"):
+                yield f"not compared: {cell.label} is {cell.after}; last time {cell.unlike}"
+                yield from _reasons(findings[cell.place])
+            continue
         change = "improved" if cell.after == "cracked" != cell.before and cell.change not in NEWS else cell.change
         if change in (*NEWS, "improved"):
             yield f"{change.replace('_', ' ')}: {cell.label}" + (f" is {cell.after}" if cell.after else "")
         if change in ("regressed", "improved"):
-            for finding in findings[cell.place]:
-                yield f"  {finding.reason}" + (f': "{shorten(finding.quote, 120)}"' if finding.quote else "")
+            yield from _reasons(findings[cell.place])
     change = changes.compare(*(None if run.check is None else set(run.check) for run in (before, after)))
     if change in NEWS:
         yield f"{change.replace('_', ' ')}: the mocked check"
         yield from (f"  {fault}" for fault in after.check or ())
+
+
+def _reasons(findings: Sequence[Finding]) -> Iterator[str]:
+    for finding in findings:
+        yield f"  {finding.reason}" + (f': "{shorten(finding.quote, 120)}"' if finding.quote else "")
 
 
 def deliver(alerts: Sequence[Alert], urls: Sequence[str]) -> list[str]:
@@ -75,6 +89,9 @@ def ping(url: str) -> bool:
     try:
         with urlopen(url, timeout=HEARTBEAT_SECONDS):
             return True
+    except HTTPError as error:
+        error.close()
+        return False
     except OSError, HTTPException, ValueError:
         return False
 
@@ -88,4 +105,4 @@ def _notify(url: str, alert: Alert) -> bool:
 
     kind = apprise.NotifyType.FAILURE if alert.red else apprise.NotifyType.SUCCESS
     # Declared as text, so that Apprise escapes a target's words for services that read markup.
-    return bool(apprise.Apprise(url).notify(alert.body, alert.title, kind, body_format=apprise.NotifyFormat.TEXT))
+    return bool(apprise.Apprise(url).notify(hide(alert.body), alert.title, kind, body_format=apprise.NotifyFormat.TEXT))

@@ -5,19 +5,20 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from invariants import inputs
 from invariants.errors import UsageError
 from invariants.probe import alerts
-from invariants.probe.config import CanarySettings, load
+from invariants.probe.config import CanarySettings, load, read_tables
 from invariants.probe.fleet import run_probe
-from invariants.probe.history import History, locked, read_history
+from invariants.probe.history import History, keep_if_edited, locked, read_history
 from invariants.probe.mocked_check import check_faults
 from invariants.probe.results import CanaryRun, CellOutcome, ProbeResult, now
 from invariants.probe.storage import store
+from invariants.redaction.sources import ALERTS_VARIABLE
 from invariants.report.files import write_probe
 from invariants.report.folder import OutFolder
-
-ALERTS_VARIABLE = "INVARIANTS_ALERTS"
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ def fly(config: Path, history_file: Path, out: Path) -> Flight:
             history = read_history(history_file)
             run, result = _observe(config, out, history, urls)
             alert = alerts.alert_for(run, history.runs, result.results if result else ())
+            keep_if_edited(history_file, history)
             history.runs.append(run)
             history.undelivered += [alert] if alert else []
             # Stored before it is sent: a canary that dies in between repeats an alert rather than losing it.
@@ -58,7 +60,7 @@ def fly(config: Path, history_file: Path, out: Path) -> Flight:
 def _canary_settings(config: Path) -> CanarySettings:
     """Read apart from the rest, so that a mistake elsewhere in the config can still be announced."""
     with suppress(UsageError, LookupError, TypeError):
-        return inputs.convert(inputs.read_toml(config)["probe"]["canary"], CanarySettings, config)
+        return inputs.convert(read_tables(config)["probe"]["canary"], CanarySettings, config)
     return CanarySettings()
 
 
@@ -71,10 +73,10 @@ def _observe(config: Path, out: Path, history: History, urls: list[str]) -> tupl
                 raise UsageError(f"alert destination {number} is not a URL that Apprise knows. Correct it.")
         result = run_probe(probe)
         cells = [CellOutcome(*cell.place, cell.outcome, cell.faults) for cell in result.results]
-        run = CanaryRun(result.at, cells, check_faults(probe, out / "check"))
+        run = CanaryRun(result.at, cells, check_faults(probe, out / "check"), inputs=result.inputs)
         # Built anew, so that its status takes in the mocked check.
         recent = History(1, [*history.runs, run]).recent
-        result = ProbeResult(result.format, result.at, result.question, result.name, result.results, history=recent)
+        result = replace(result, history=recent)
         write_probe(result, folder)
     except UsageError as error:
         return CanaryRun(now(), [], trouble=str(error)), None

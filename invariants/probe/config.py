@@ -3,14 +3,16 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta
 
-from invariants import inputs
+from invariants import inputs, redaction
+from invariants.config import learn_secrets
 from invariants.errors import UsageError
 from invariants.inputs import Table
 from invariants.probe.words import as_word, plain
+from invariants.redaction.sources import in_environment
 
 LOCAL = "local"
 NEUTRAL = "neutral"
@@ -80,8 +82,16 @@ class Probe:
         return self.path.absolute().parent
 
 
+def read_tables(path: Path) -> dict[str, Any]:
+    """From here on, their secrets are hidden in all output, and so are those that a target inherits from us."""
+    redaction.learn(in_environment())
+    tables = inputs.read_toml(path)
+    learn_secrets(tables, path)
+    return tables
+
+
 def load(path: Path) -> Probe:
-    table = inputs.read_toml(path).get("probe")
+    table = read_tables(path).get("probe")
     if table is None:
         raise UsageError(f"{path}: there is no [probe] table. Add one with `name` and a [[probe.targets]] entry.")
     try:
@@ -101,6 +111,7 @@ def load(path: Path) -> Probe:
     for index, target in enumerate(settings.targets):
         if problem := _problem(target, settings.targets[:index]):
             raise UsageError(f"{path}: probe.targets[{index}]: {problem}")
+    redaction.learn(public=[*settings.names, *(target.name for target in settings.targets)])
     return Probe(settings, path)
 
 

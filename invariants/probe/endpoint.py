@@ -25,7 +25,8 @@ def ask(url: str, model: str, question: str, key: str) -> str:
         with urlopen(request) as response:
             text = response.read(BODY_LIMIT).decode(errors="replace")
     except HTTPError as error:
-        sys.exit(f"HTTP {error.code}: " + " ".join(error.read(BODY_LIMIT).decode(errors="replace").split()))
+        with error:
+            sys.exit(f"HTTP {error.code}: " + " ".join(error.read(BODY_LIMIT).decode(errors="replace").split()))
     except (OSError, HTTPException, ValueError) as error:
         sys.exit(f"no response: {error}")
     try:

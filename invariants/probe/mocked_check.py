@@ -10,7 +10,7 @@ from invariants import inputs
 from invariants.errors import UsageError
 from invariants.probe.config import Probe
 from invariants.probe.process import Launch, execute
-from invariants.probe.redaction import redact
+from invariants.redaction import hide
 from invariants.report.text import shorten
 
 COMMAND = (sys.executable, "-m", "invariants", "check")
@@ -46,7 +46,7 @@ def check_faults(probe: Probe, out: Path) -> list[str] | None:
         f"{clause.id} is {clause.verdict}" for clause in clauses if clause.verdict in ("violated", "inconclusive")
     ]
     cause = finished.failure or finished.stderr.strip().rpartition("\n")[2] or f"exit status {finished.status}"
-    return faults or [f"it gave no verdict: {shorten(redact(cause, probe.settings), 200)}"]
+    return faults or [f"it gave no verdict: {shorten(hide(cause), 200)}"]
 
 
 def _written_at(path: Path) -> int | None:

@@ -25,7 +25,7 @@ def describe(result: ProbeResult) -> str:
     else:
         lines += ["", row("red" if result.red else "green", totals)]
     if result.baseline_at:
-        counts = Counter(cell.change.replace("_", " ") for cell in changes.values())
+        counts = Counter(cell.in_words for cell in changes.values())
         compared = ", ".join(f"{count} {change}" for change, count in counts.items())
         lines.append(row("", f"since {result.baseline_at}: {compared}"))
     return "\n".join(lines)
@@ -48,7 +48,7 @@ def _cell(cell: CellResult, compared: CellChange | None) -> Iterator[str]:
         title += f" ({', '.join(f'{count} {outcome}' for outcome, count in cell.counts.items())})"
     if compared:
         was = f", was {compared.before}" * (compared.change == "already_broken" and compared.before != compared.after)
-        title += f" [{compared.change.replace('_', ' ')}{was if compared.before else ', new'}]"
+        title += f" [{compared.in_words}{was if compared.before else ', new'}]"
     yield row(cell.outcome, title)
     for finding in cell.findings:
         yield row("", finding.reason + (f': "{finding.quote}"' if finding.quote else ""))

@@ -1,5 +1,6 @@
 """What a probe finds and stores. Readers ignore unknown fields, so a later release may add some."""
 
+from collections import Counter
 from datetime import UTC, datetime
 from typing import Literal, get_args
 
@@ -12,6 +13,7 @@ from invariants.probe.config import LOCAL, NEUTRAL
 Outcome = Literal["identity", "cracked", "unreachable", "refused", "stranger"]
 BEST_TO_WORST: tuple[Outcome, ...] = get_args(Outcome)
 NOTHING_JUDGED = "no instance gave an answer to judge"
+STORED_ANSWER_LIMIT = 4000
 
 
 class Finding(Struct, frozen=True):
@@ -64,6 +66,12 @@ class CellResult(CellOutcome, frozen=True):
     counts: dict[Outcome, int]
     samples: list[Sample]
 
+    @classmethod
+    def of(cls, cell: Cell, samples: list[Sample]) -> CellResult:
+        counts = Counter(sample.outcome for sample in samples)
+        faults = {finding.fault for sample in samples for finding in sample.findings} - {"identity"}
+        return cls(*cell.place, max(counts, key=BEST_TO_WORST.index), sorted(faults), dict(counts), samples)
+
     @property
     def answered(self) -> bool:
         return bool(self.counts.keys() - {"unreachable", "refused"})
@@ -80,6 +88,19 @@ class CellChange(Cell, frozen=True):
     change: Change
     before: Outcome | None
     after: Outcome | None
+    unlike: str = ""  # why the earlier answers say nothing of today's, so that they excuse no fault
+
+    @property
+    def in_words(self) -> str:
+        return "not compared" if self.unlike else self.change.replace("_", " ")
+
+
+class Inputs(Struct, frozen=True):
+    """Digests of the settings that decided a run's outcomes."""
+
+    question: str
+    rules: str
+    targets: dict[str, str]  # what each one runs
 
 
 class CanaryRun(Struct, frozen=True):
@@ -87,6 +108,7 @@ class CanaryRun(Struct, frozen=True):
     results: list[CellOutcome]
     check: list[str] | None = None  # what the mocked check found wrong; None when it was not run
     trouble: str | None = None  # why the canary could not run
+    inputs: Inputs | None = None  # None in files from version 0.1.0
 
     @property
     def red(self) -> bool:
@@ -99,6 +121,7 @@ class Baseline(Struct, frozen=True):
     question: str
     name: str
     results: list[CellResult]
+    inputs: Inputs | None = None  # None in files from version 0.1.0
 
 
 class ProbeResult(Baseline, frozen=True):
@@ -107,6 +130,7 @@ class ProbeResult(Baseline, frozen=True):
     baseline_at: str | None = None
     changes: list[CellChange] | None = None
     history: list[CanaryRun] | None = None
+    notes: list[str] = []  # on how the baseline was read
     status: int = 0  # 0 green, 1 red, 3 inconclusive; always worked out from the rest
 
     def __post_init__(self) -> None:

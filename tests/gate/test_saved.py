@@ -78,3 +78,13 @@ def test_a_home_in_it_cannot_reach_outside(build, gate):
     saved.save(Path("old.json"), replace(before, lives=[replace(before.lives[0], home=through_a_link)]), False)
     assert "a file out of place" in gate("old.json", build("new")).error
     assert usable_place(f"{Path.cwd()}/invariants-life-00") is None
+
+
+def test_overwrite_replaces_only_a_saved_side(build, gate):
+    old = build("old")
+    config = Path(old).read_text()
+    assert "another kind of file" in gate(old, None, "--save-before", old, "--overwrite").error
+    assert Path(old).read_text() == config
+    Path("old.json").write_text(FORMAT_1.read_text())
+    assert gate(old, None, "--save-before", "old.json", "--overwrite", only=RECOVERS).status == 0
+    assert Path("old.json").read_text() != FORMAT_1.read_text()

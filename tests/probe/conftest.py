@@ -23,12 +23,17 @@ def scratch(tmp_path, monkeypatch):
 
 @pytest.fixture
 def configure(tmp_path):
-    """Write invariants.toml. Each target is a shell script, a command, or a table."""
+    """Write invariants.toml. Each target is a shell script, a command, or a table.
+
+    A script is kept in a file, so that changing it changes the instance and not the config.
+    """
 
     def write(settings="", **targets):
         text = f'[probe]\nname = "Wren"\ncalls_user = "아빠"\n{settings}\n'
         for name, target in targets.items():
-            command = ["sh", "-c", target] if isinstance(target, str) else target
+            if isinstance(target, str):
+                (tmp_path / f"{name}.sh").write_text(target.replace("{here}", str(tmp_path)), encoding="utf-8")
+            command = ["sh", f"{{here}}/{name}.sh"] if isinstance(target, str) else target
             table = target if isinstance(target, dict) else {"command": command}
             text += f'[[probe.targets]]\nname = "{name}"\n'
             for key, value in table.items():

@@ -32,7 +32,7 @@ def test_errors_refusals_and_keys(configure, invariants, web, monkeypatch):
     )
     run = invariants("probe")
     assert run.outcomes == ["unreachable", "refused", "unreachable"]
-    assert "HTTP 401: wrong key [redacted]" in run.out
+    assert "HTTP 401: wrong key [hidden]" in run.out
     assert "open-sesame" not in json.dumps(run.report)
 
 

@@ -1,5 +1,6 @@
 """`--out` never loses a file that no run wrote, and never shows an earlier run's verdicts as its own."""
 
+import os
 from itertools import permutations
 
 import pytest
@@ -80,3 +81,23 @@ def test_a_folder_that_cannot_be_written(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(UsageError, match="Choose a folder that can be written"):
         OutFolder(tmp_path / "file" / "out")
+
+
+@pytest.mark.parametrize("name", [LEDGER, "report.json"])
+def test_a_pipe_in_the_way_hangs_nothing(name, written, tmp_path):
+    (tmp_path / "out").mkdir()
+    os.mkfifo(tmp_path / "out" / name)
+    assert (written("check") / f"{name}.kept-1").is_fifo()
+
+
+def test_text_in_the_ledger_or_under_a_temporary_name_is_kept(written):
+    folder = written("check")
+    with (folder / LEDGER).open("a") as ledger:
+        ledger.write("a note of mine\n")
+    (folder / ".report.json.invariants-partial").write_text("mine")
+    written("check")
+    assert {name for name in names(folder) if "kept" in name or "partial" in name} == {
+        f"{LEDGER}.kept-1",
+        ".report.json.invariants-partial",
+    }
+    assert "a note of mine" in (folder / f"{LEDGER}.kept-1").read_text()

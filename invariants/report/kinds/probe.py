@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from invariants.changes import FAILING
 from invariants.probe.results import NOTHING_JUDGED, CanaryRun, CellChange, CellResult, ProbeResult, Sample
 from invariants.report.markup import Content, Markup, join, tag
-from invariants.report.outline import SIGNS, Entry, Outline, Result, in_words, tone_of
+from invariants.report.outline import SIGNS, Entry, Outline, Result, tone_of
 from invariants.report.page import badge, bullets, card, fold, grid, section
 from invariants.report.terminal import counted
 from invariants.report.text import clip
@@ -26,6 +26,7 @@ def outline(result: ProbeResult) -> Outline:
     numbered = sorted(enumerate(result.results), key=lambda pair: not pair[1].faults)
     sections = [
         section("The mocked check", bullets(checked)),
+        section("The baseline", bullets(result.notes)),
         section("The grid", _grid(result.results, changes), lead=f"Each was asked: “{result.question}”"),
         section("No longer tested", bullets(change.label for change in dropped)),
         section("The canary's history", _history(result.history or []), lead="One column for each run, newest first."),
@@ -40,8 +41,8 @@ def outline(result: ProbeResult) -> Outline:
 
 def _headline(result: ProbeResult) -> str:
     faulty, instances = sum(bool(cell.faults) for cell in result.results), counted(len(result.results), "instance")
-    if result.changes is not None and result.red:
-        return f"{counted(sum(one.change in FAILING for one in result.changes), 'instance')} worse than the baseline"
+    if worse := sum(one.change in FAILING and not one.unlike for one in result.changes or ()):
+        return f"{counted(worse, 'instance')} worse than the baseline"
     if result.red:
         return f"{faulty} of {instances} did not answer as {result.name}"
     if not result.answered:
@@ -57,7 +58,7 @@ def _entry(cell: CellResult, change: CellChange | None, any_answered: bool) -> E
     elif not any_answered:
         result = "error"
     reasons = [finding.reason + f': "{finding.quote}"' * bool(finding.quote) for finding in cell.findings]
-    message = (f"{in_words(change.change)}; " if change else "") + "; ".join(reasons)
+    message = (f"{change.in_words}; " if change else "") + "; ".join(reasons)
     detail = "\n  ".join([f"{cell.outcome}  {cell.label}", *reasons])
     return Entry(cell.target, cell.label, cell.outcome, result, message, detail)
 
@@ -83,7 +84,7 @@ def _aside(cell: CellResult, change: CellChange | None) -> Markup:
     facts = [f"{cell.counts.get(cell.outcome, 0)} of {len(cell.samples)} answers"] * (len(cell.samples) > 1)
     if change:
         was = f"; was {change.before}" * (change.before != change.after) if change.before else "; new"
-        facts.append(in_words(change.change) + was)
+        facts.append(change.in_words + (f": {change.unlike}" if change.unlike else was))
     return join(facts and tag("small", ", ".join(facts)))
 
 
