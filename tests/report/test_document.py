@@ -1,9 +1,11 @@
 """`invariants document`, on a user's own system, invariant and saboteurs."""
 
 import json
+import os
 import re
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -16,6 +18,7 @@ from invariants.inputs import read_json
 from invariants.report.specification.pages import Pages
 from invariants.report.specification.proof import Proof
 from invariants.report.specification.settings import Links, load_settings
+from invariants.report.specification.shelf import Shelf
 from invariants.steps import Together, Work
 
 AGENT = """
@@ -137,7 +140,8 @@ def test_links_lead_to_the_files_from_any_folder_in_the_repository(project):
 def test_check_names_what_is_stale_and_writes_nothing(project, capsys):
     reports = project / "reports"
     change(project / "verbatim.py", "misleads", "deceives")
-    (reports / "README.md").rename(reports / "dropped.md")
+    (reports / "README.md").unlink()
+    (reports / "dropped.md").write_text((reports / "verbatim.md").read_text().replace("# verbatim:", "# dropped:"))
     (reports / "mine.md").write_text("mine")
     before = pages(reports)
     assert main(["document", "--check", *EARLIER]) == 1
@@ -235,3 +239,43 @@ def test_broken_migrations_get_a_page_and_a_race_is_neither_told_nor_counted(pro
     assert "with 20 assertions in 4 cases" in written["verbatim.md"]
     assert "](gate.md)" in written["README.md"]
     assert "## continuity.weave\n\n> Every day keeps its row" in written["gate.md"]
+
+
+def without_digest(page):
+    """As version 0.1.0 wrote it."""
+    page.write_text(page.read_text().rpartition("\n<!-- Digest")[0])
+
+
+@pytest.mark.parametrize("old", [False, True])
+def test_copies_and_edits_are_never_lost(project, old, capsys):
+    reports = project / "reports"
+    page, fresh = reports / "verbatim.md", pages(reports)
+    if old:
+        without_digest(page)
+    copy = Path(shutil.copy(page, reports / "as-of-may.md"))
+    os.mkfifo(reports / "pipe.md")
+    assert main(["document", "--check", *EARLIER]) == 0
+    change(page, "People choose their words.", "People choose their words. So do I.")
+    assert main(["document", "--check", *EARLIER]) == 1
+    assert main(["document", *EARLIER]) == 0
+    assert "kept as verbatim.md.kept-1" in capsys.readouterr().err
+    assert "So do I." in (reports / "verbatim.md.kept-1").read_text()
+    assert (page.read_bytes(), copy.exists()) == (fresh["verbatim.md"], True)
+
+
+def test_pages_without_a_digest_are_generated_again_with_nothing_left_over(project):
+    reports = project / "reports"
+    fresh = pages(reports)
+    for name in fresh:
+        without_digest(reports / name)
+    change(reports / "README.md", "come from ", "come from 1,00")
+    assert main(["document", *EARLIER]) == 0
+    assert {file.name: file.read_bytes() for file in reports.iterdir()} == fresh
+
+
+@pytest.mark.parametrize(("edit", "left"), [("", []), ("mine", ["verbatim.md.kept-1"])])
+def test_the_page_of_an_invariant_that_is_no_longer_claimed(project, edit, left):
+    with (project / "reports/verbatim.md").open("a") as page:
+        page.write(edit)
+    Shelf(project / "reports").store({})
+    assert [file.name for file in (project / "reports").glob("verbatim*")] == left

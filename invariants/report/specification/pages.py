@@ -15,13 +15,13 @@ from invariants.report.markdown import escaped, fenced, prose, table
 from invariants.report.outline import SIGNS, in_words, tone_of, totals
 from invariants.report.specification.proof import Proof
 from invariants.report.specification.settings import Links
-from invariants.report.specification.shelf import BANNER
+from invariants.report.specification.shelf import BANNER, GATE, GATE_TITLE
 from invariants.report.terminal import counted, story_lines
 from invariants.spec import Clause, Invariant
 from invariants.steps import Crash, Together
 from invariants.system import need_in_words
 
-INDEX, GATE = "README.md", "gate.md"
+INDEX = "README.md"
 
 _READING = """\
 ## How to read it
@@ -112,7 +112,7 @@ class Pages:
             yield from self._clause(clause)
 
     def _gate(self) -> Iterator[str]:
-        yield "# The gate: a migration loses nothing"
+        yield GATE_TITLE
         yield (
             "`invariants gate` lives several lives on the old build, moves each home, and goes on under the new one. "
             "One life in which a promise below fails would falsify it. Here a saboteur is a migration with one mistake."
