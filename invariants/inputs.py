@@ -1,9 +1,13 @@
 """Reads the files that users write, and words what is wrong with them."""
 
 import difflib
+import errno
+import os
 import re
+import stat
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from io import FileIO
 from pathlib import Path
 from typing import Any
 
@@ -12,19 +16,45 @@ import msgspec
 from invariants.errors import UsageError
 
 MAX_FILE_BYTES = 256 * 1024 * 1024
+_CHUNK = 1 << 16
 
 
 class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Base of everything that a user types: a mistyped key is an error, never a silent default."""
 
 
+def chunks_of(path: Path | str, limit: int) -> Iterator[bytes]:
+    """The one way to read someone else's file. A pipe, a device or more than `limit` bytes is an `OSError`."""
+    status = os.stat(path)
+    if stat.S_ISDIR(status.st_mode):
+        raise OSError(errno.EISDIR, os.strerror(errno.EISDIR), path)
+    if not stat.S_ISREG(status.st_mode):
+        raise OSError(errno.EINVAL, "a pipe, socket or device, not a file", path)
+    if status.st_size > limit:
+        raise too_large(path, limit)
+    # It may have become a pipe since, or be growing, or hold more than its size says.
+    with FileIO(os.open(path, os.O_RDONLY | os.O_NONBLOCK)) as file:
+        left = limit
+        while chunk := file.read(_CHUNK):
+            if (left := left - len(chunk)) < 0:
+                raise too_large(path, limit)
+            yield chunk
+
+
+def read_bytes(path: Path | str, limit: int = MAX_FILE_BYTES) -> bytes:
+    return b"".join(chunks_of(path, limit))
+
+
+def too_large(path: Path | str, limit: int) -> OSError:
+    return OSError(errno.EFBIG, f"larger than the limit of {limit >> 20:,} MiB", path)
+
+
 def read_text(path: Path) -> str:
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise UsageError(f"{path}: larger than the limit of {MAX_FILE_BYTES >> 20} MiB. Split it.")
-        return path.read_text(encoding="utf-8-sig")
+        return read_bytes(path, MAX_FILE_BYTES).decode("utf-8-sig")
     except OSError as error:
-        raise UsageError(f"{path}: {error.strerror}. Check the path.") from None
+        remedy = "Split it" if error.errno == errno.EFBIG else "Check the path"
+        raise UsageError(f"{path}: {error.strerror}. {remedy}.") from None
     except UnicodeDecodeError as error:
         raise UsageError(
             f"{path}: line {_line(error.object, error.start)} is not UTF-8. Save the file as UTF-8."

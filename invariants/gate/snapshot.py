@@ -1,92 +1,47 @@
 """A home held as plain data, so that it can be put back any number of times, here or by a later run."""
 
 import os
-import re
-import stat
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from invariants.errors import UsageError
-from invariants.steps import inside_home
-from invariants.world.home import remove
-
-MAX_BYTES = 1 << 30
-_HARNESS_OWN = ("template", "tmp")  # in a world's folder, beside the home
-
-
-class Entry(Struct, frozen=True, array_like=True):
-    path: bytes  # relative to the world's folder
-    kind: Literal["folder", "file", "link"]
-    mode: int = 0o700
-    modified: int = 0
-    data: bytes = b""  # for a link, the path of another entry
-
-    def __post_init__(self) -> None:
-        for path in (self.path, self.data) if self.kind == "link" else (self.path,):
-            if inside_home(os.fsdecode(path)).partition("/")[0] in _HARNESS_OWN:
-                raise ValueError(f"{path!r} is not in a home")
-
+from invariants.gate.spellings import respelled
+from invariants.world import copies
+from invariants.world.copies import Entry as Entry
+from invariants.world.tree import ensure_folder, or_trouble, remove
 
 Snapshot = list[Entry]
+
+# The files of the last one taken. A migration is caught in dozens of states, which must not each hold a whole home.
+_last: dict[bytes, bytes] = {}
 
 
 def occupants(root: Path) -> dict[str, Path]:
     """The home, and whatever a system or a migration has put beside it."""
-    return {path.name: path for path in sorted(root.iterdir()) if path.name not in _HARNESS_OWN}
+    ensure_folder(root)
+    return {path.name: path for path in sorted(root.iterdir()) if path.name not in copies.HARNESS_OWN}
 
 
 def take(tops: Mapping[str, Path]) -> Snapshot:
-    """A link that leads outside is replaced by what it leads to, so nothing can ever be written through it."""
-    real = {name: Path(os.path.realpath(path)) for name, path in tops.items() if not path.is_symlink()}
-    snapshot, size = [], 0
-    for name, top in tops.items():
-        for entry, path, length in _walk(name, top, real, ()):
-            if (size := size + length + 512) > MAX_BYTES:
-                raise UsageError(f"{top}: holds more than {MAX_BYTES >> 20} MiB. Leave out what is not its state.")
-            snapshot.append(replace(entry, data=path.read_bytes()) if entry.kind == "file" else entry)
+    """What cannot be read, or is too much, raises `OSError`."""
+    entries = copies.copy_of(tops, copies.MAX_BYTES).entries
+    snapshot = [replace(entry, data=_last.get(entry.data, entry.data)) for entry in entries]
+    _last.clear()
+    _last.update((entry.data, entry.data) for entry in snapshot)
     return snapshot
 
 
-def _walk(
-    name: str, path: Path, tops: Mapping[str, Path], above: tuple[Path, ...]
-) -> Iterator[tuple[Entry, Path, int]]:
-    target = Path(os.path.realpath(path))
-    if path.is_symlink():
-        for top, place in tops.items():
-            if target.is_relative_to(place):
-                yield Entry(os.fsencode(name), "link", data=os.fsencode(top / target.relative_to(place))), path, 0
-                return
-    if not (path.is_file() or path.is_dir()) or target in above:
-        return  # a socket, a pipe, a dangling link or a loop
-    status = path.stat()
-    kind: Literal["file", "folder"] = "file" if stat.S_ISREG(status.st_mode) else "folder"
-    yield Entry(os.fsencode(name), kind, status.st_mode & 0o777, status.st_mtime_ns), path, status.st_size
-    for child in sorted(path.iterdir()) if kind == "folder" else ():
-        yield from _walk(f"{name}/{child.name}", child, tops, (*above, target))
+@or_trouble("the home could not be copied")
+def of_world(root: Path) -> Snapshot:
+    return take(occupants(root))
 
 
+@or_trouble("the home could not be put back")
 def restore(snapshot: Snapshot, root: Path) -> None:
     for path in occupants(root).values():
         remove(path)
-    places = [(entry, root / os.fsdecode(entry.path)) for entry in snapshot]
-    for entry, path in places:
-        if entry.kind == "folder":
-            path.mkdir()
-        elif entry.kind == "file":
-            path.write_bytes(entry.data)
-    # Links come after all else, so that nothing is made through one.
-    for entry, path in places:
-        if entry.kind == "link":
-            path.symlink_to(os.path.relpath(root / os.fsdecode(entry.data), path.parent))
-    for entry, path in reversed(places):
-        if entry.kind != "link":
-            os.utime(path, ns=(entry.modified, entry.modified))
-            path.chmod(entry.mode & 0o777)
+    copies.lay_out(snapshot, root)
 
 
 def is_sound(snapshot: Snapshot) -> bool:
@@ -102,20 +57,25 @@ def is_sound(snapshot: Snapshot) -> bool:
 
 
 def reworded(snapshot: Snapshot, changes: Mapping[str, str]) -> Snapshot:
-    """Replace addresses in text files, as their owner would on a new machine."""
-    wanted = {old.encode(): new.encode() for old, new in changes.items() if old != new}
-    result = []
-    for entry in snapshot:
-        if entry.kind == "file" and b"\0" not in entry.data and any(old in entry.data for old in wanted):
-            with suppress(UnicodeDecodeError):
-                entry = replace(entry, data=_swapped(entry.data.decode(), changes).encode())
-        result.append(entry)
-    return result
-
-
-def _swapped(text: str, changes: Mapping[str, str]) -> str:
-    return re.sub(rf"(?:{'|'.join(map(re.escape, changes))})(?![\w-])", lambda found: changes[found[0]], text)
+    """Replace paths and addresses in text files, as their owner would on a new machine."""
+    if not (wanted := {old: new for old, new in changes.items() if old != new}):
+        return snapshot
+    change = respelled(wanted)
+    return [
+        replace(entry, data=change(entry.data)) if entry.kind == "file" and b"\0" not in entry.data else entry
+        for entry in snapshot
+    ]
 
 
 def contents(snapshot: Snapshot) -> list[tuple[bytes, str, bytes]]:
     return [(entry.path, entry.kind, entry.data) for entry in snapshot]
+
+
+def one_change_apart(before: Snapshot, after: Snapshot) -> bool:
+    """Whether a single write, rename or deletion could have made the difference."""
+    old, new = ({path: rest for path, *rest in contents(snapshot)} for snapshot in (before, after))
+    gone = {path: old[path] for path in old if path not in new}
+    made = {path: new[path] for path in new if new[path] != old.get(path)}
+    if any(sum(os.path.dirname(path) not in paths for path in paths) > 1 for paths in (gone, made)):
+        return False
+    return not (gone and made) or sorted(gone.values()) == sorted(made.values())

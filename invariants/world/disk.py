@@ -1,87 +1,96 @@
-"""The harness's own looks at the home: believed before anything that the system says of itself."""
+"""The harness's own looks at the home: believed before anything that the system says of itself.
 
-import binascii
+A pipe, a device or a link to nothing holds no text. Whatever else cannot be read raises `Trouble`.
+"""
+
+import errno
 import os
-import re
-import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
 from hashlib import sha256
-from io import FileIO
+from itertools import chain
 from pathlib import Path
 
-from invariants.marks import MARK
+from invariants.drivers.adapter_worker.walking import walk
+from invariants.inputs import chunks_of, too_large
+from invariants.world import encoded
+from invariants.world.tree import ELSEWHERE, home_folder, is_folder, legible, opened_up, or_trouble
 
-_MARK = re.compile(MARK.pattern.encode())
-_BASE64 = re.compile(rb"[A-Za-z0-9+/_-]{16,}(?:\r?\n[A-Za-z0-9+/_-]{4,})*")
-_HEX = re.compile(rb"7[aA]71(?:3[0-9]|6[1-6]){10}")  # a mark, in hexadecimal
-_COMPRESSED = re.compile(rb"\x78[\x01\x5e\x9c\xda]|\x1f\x8b\x08|PK\x03\x04|BZh[1-9]1AY|\xfd7zXZ")
-_URL_SAFE = bytes.maketrans(b"-_", b"+/")
-_MAX_INFLATED = 64 * 1024 * 1024
-_MAX_LAYERS = 2
+MAX_DIGESTED = 1 << 30  # bytes in one look
+
+_NO_FILE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EISDIR, errno.EINVAL)
+_GONE = (FileNotFoundError, NotADirectoryError)  # a running system may delete a folder while we look
 
 
 def read_documents(home: Path, documents: Iterable[str]) -> dict[str, bytes | None]:
-    return {document: _read(home / document) for document in documents}
+    wanted = list(documents)
+    return _look(home, lambda top: {document: _read(f"{top}/{document}") for document in wanted})
 
 
 def digests(home: Path, folder: str | None, files: Iterable[str] = ()) -> dict[str, str]:
-    """Of every file that can be read under `folder`, and of `files`."""
-    top = f"{home}/"
-    paths = {*(_walk(top + folder) if folder else ()), *(str(home / file) for file in files)}
-    contents = ((path, _read(path)) for path in sorted(paths) if path.startswith(top))
-    return {path.removeprefix(top): sha256(data).hexdigest() for path, data in contents if data is not None}
+    """Of every file under `folder`, and of `files`."""
+    named = list(files)
+    return _look(home, lambda top: _digests(top, folder, named))
 
 
 def marks_on_disk(home: Path) -> dict[str, set[str]]:
-    found = {}
-    for path in _walk(str(home)):
-        name = path.removeprefix(f"{home}/")
-        found[name] = {mark.decode() for mark in _marks(os.fsencode(name) + b" " + (_read(path) or b""), _MAX_LAYERS)}
+    return _look(home, lambda top: _marks(top, _files(top)))
+
+
+def marks_beside(root: Path, places: Iterable[Path]) -> dict[str, set[str]]:
+    """In these files and folders of a world's folder."""
+    with or_trouble("what lies beside the home could not be read"):
+        paths = (path for place in map(str, places) for path in (_files(place) if is_folder(place) else [place]))
+        return _marks(str(root), paths)
+
+
+def _look[T](home: Path, look: Callable[[str], T]) -> T:
+    """Root reads a file of any mode. So that an ordinary user gets the same verdicts, they do too."""
+    top = home_folder(home)
+    with or_trouble("the home could not be read"):
+        try:
+            return look(top)
+        except PermissionError:
+            with opened_up(top, str(home.with_name(ELSEWHERE))):
+                return look(top)
+
+
+def _digests(top: str, folder: str | None, files: list[str]) -> dict[str, str]:
+    under = _files(f"{top}/{folder}") if folder else ()
+    found, size = {}, 0
+    for path in sorted({*under, *(str(Path(top, file)) for file in files if "\0" not in file)}):
+        if path.startswith(f"{top}/") and (chunks := _chunks(path, MAX_DIGESTED)):
+            digest = sha256()
+            for chunk in chunks:
+                digest.update(chunk)
+                if (size := size + len(chunk)) > MAX_DIGESTED:
+                    raise too_large(top, MAX_DIGESTED)
+            found[legible(path.removeprefix(f"{top}/"))] = digest.hexdigest()
     return found
 
 
-def _walk(top: str) -> Iterator[str]:
-    return (f"{folder}/{name}" for folder, _, names in os.walk(top) for name in names)
-
-
-def _read(path: Path | str) -> bytes | None:
-    if os.path.isfile(path):
-        with suppress(OSError), FileIO(path) as file:
-            return file.readall()
-    return None
-
-
-def _marks(data: bytes, layers: int) -> set[bytes]:
-    narrow = data.replace(b"\0", b"")  # which also reads UTF-16
-    found = {*_MARK.findall(narrow), *map(binascii.unhexlify, _HEX.findall(narrow))}
-    if layers:
-        for decoded in (*_inflated(data), _from_base64(narrow)):
-            if decoded:
-                found |= _marks(decoded, layers - 1)
+def _marks(top: str, paths: Iterable[str]) -> dict[str, set[str]]:
+    search, found = encoded.MarkSearch(), dict[str, set[str]]()
+    for path in paths:
+        name = path.removeprefix(f"{top}/")
+        marks = search.marks(path, os.fsencode(name) + b" " + (_read(path) or b""))
+        found.setdefault(legible(name), set()).update(marks)
     return found
 
 
-def _from_base64(data: bytes) -> bytes:
-    """A run may begin with letters that are not part of it, so each of the four alignments is tried."""
-    runs = [run.translate(_URL_SAFE, b"\r\n") for run in _BASE64.findall(data)]
-    aligned = (run[skip:] for run in runs for skip in range(4))
-    return b" ".join(binascii.a2b_base64(run + b"A" * (-len(run) % 4)) for run in aligned)
+def _files(top: str) -> Iterator[str]:
+    return (entry.path for entry in walk(top, _GONE) if not entry.is_dir(follow_symlinks=False))
 
 
-def _inflated(data: bytes) -> Iterator[bytes]:
-    for header in _COMPRESSED.finditer(data):
-        import bz2
-        import lzma
+def _read(path: str) -> bytes | None:
+    return b"".join(chunks) if (chunks := _chunks(path, encoded.MAX_BYTES)) else None
 
-        rest = memoryview(data)[header.start() :]
-        with suppress(zlib.error, lzma.LZMAError, OSError):
-            if header[0].startswith(b"PK"):
-                skip = 30 + int.from_bytes(rest[26:28], "little") + int.from_bytes(rest[28:30], "little")
-                yield zlib.decompressobj(-zlib.MAX_WBITS).decompress(rest[skip:], _MAX_INFLATED)
-            elif header[0].startswith(b"BZ"):
-                yield bz2.BZ2Decompressor().decompress(rest, _MAX_INFLATED)
-            elif header[0].endswith(b"XZ"):
-                yield lzma.LZMADecompressor().decompress(rest, _MAX_INFLATED)
-            else:
-                yield zlib.decompressobj(32 + zlib.MAX_WBITS).decompress(rest, _MAX_INFLATED)
+
+def _chunks(path: str, limit: int) -> Iterator[bytes] | None:
+    """None if it is not a file, or has just been deleted."""
+    try:
+        chunks = chunks_of(path, limit)
+        return chain([next(chunks, b"")], chunks)
+    except OSError as error:
+        if error.errno in _NO_FILE:
+            return None
+        raise

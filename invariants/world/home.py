@@ -1,17 +1,24 @@
 """The home folder that the harness makes for each case, and the things that happen to files in it."""
 
+import errno
 import os
-import shutil
 import stat
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from hashlib import shake_128
 from pathlib import Path
 
+from msgspec import structs
+
 from invariants.errors import UsageError
+from invariants.inputs import read_bytes
 from invariants.marks import MARK
 from invariants.placeholders import expand
 from invariants.steps import FileFault
+from invariants.world import copies, encoded, tree
+from invariants.world.copies import Entry
+from invariants.world.tree import or_trouble, put
+from invariants.world.tree import remove as remove
 
 _DAMAGE: dict[FileFault, Callable[[bytes], bytes]] = {
     "empty": lambda data: b"",
@@ -28,56 +35,57 @@ _DAMAGE: dict[FileFault, Callable[[bytes], bytes]] = {
 
 
 class Home:
-    """Each method returns whether it had an effect. None follows a link out of the world's own folder."""
+    """Each method returns whether it had an effect, and raises `Trouble` if the home's state keeps it from working.
+
+    The harness is not confined, so none changes anything through a link or a hard link that the system may have made.
+    """
 
     def __init__(self, root: Path, can_read: Callable[[Path], bool]) -> None:
         self.path = root / "home"
+        self.template: list[Entry] = []  # in memory, where no case can change it for the next
         self._root, self._can_read = root, can_read
-        self._outside = root / "elsewhere"  # broken files' originals, and the targets of links
-        self._template = root / "template"
-        self._undo: dict[str, Callable[[], object]] = {}
+        self._outside = root / tree.ELSEWHERE
+        self._undo: dict[str, Callable[[Path], None]] = {}
         self._moved = 0
 
     def use_template(self, source: Path, values: Mapping[str, str] | None) -> None:
-        """Copy what links point at, not the links, so that nothing can ever write through them."""
         try:
-            shutil.copytree(source, self._template, ignore=_dangling)
-        except (OSError, RecursionError) as error:
-            raise UsageError(f"{source}: could not be copied: {str(error)[:300]}. Remove what is named.") from None
-        for file in (self._template, *self._template.rglob("*")):
-            file.chmod(file.stat().st_mode | stat.S_IWUSR)
-            if values and file.is_file():
-                with suppress(UnicodeDecodeError):
-                    file.write_bytes(expand(file.read_bytes().decode(), values).encode())
+            entries = copies.copy_of({self.path.name: source.resolve()}, copies.MAX_BYTES).entries
+            self.template = [_filled_in(copies.writable(entry), values) for entry in entries]
+            self._lay_out()  # a path may be too long for its new place
+        except OSError as error:
+            raise UsageError(
+                f"{source}: the template could not be copied: {tree.in_words(error)}. "
+                "Leave out what a fresh home does not need, and links to it."
+            ) from None
 
+    @or_trouble("a fresh home could not be made")
     def install(self) -> None:
         self._undo.clear()
         self._moved = 0
-        remove(self.path)
-        remove(self._outside)
-        if self._template.exists():
-            shutil.copytree(self._template, self.path)
-        else:
-            self.path.mkdir()
+        self._lay_out()
 
+    @or_trouble("a file in the home could not be written")
     def write(self, file: str, data: bytes, *, replace: bool = False, link: bool = False) -> bool:
         path = self._place(file)
-        if path is None or (path.is_dir() and not path.is_symlink()):
+        if path is None or tree.is_folder(path):
             return False
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
         except FileExistsError, NotADirectoryError:
             return False
-        if link or path.is_symlink():
-            path.unlink(missing_ok=True)
-        if link or replace:
-            elsewhere = self._elsewhere(path.name)
-            elsewhere.write_bytes(data)
-            path.symlink_to(elsewhere) if link else os.replace(elsewhere, path)
+        if link:
+            put(elsewhere := self._elsewhere(path.name), data)
+            remove(path)
+            path.symlink_to(elsewhere)
+        elif replace:
+            put(elsewhere := self._elsewhere(path.name), data)
+            os.replace(elsewhere, path)
         else:
-            path.write_bytes(data)
+            put(path, data)
         return True
 
+    @or_trouble("a file in the home could not be deleted")
     def delete(self, file: str) -> bool:
         path = self._place(file)
         if path is None or not os.path.lexists(path):
@@ -85,99 +93,120 @@ class Home:
         remove(path)
         return True
 
+    @or_trouble("a file in the home could not be broken")
     def break_(self, file: str, how: FileFault) -> bool:
         path = self._place(file)
-        if path is None or not path.exists() or not path.resolve().is_relative_to(self._root):
+        if path is None or (target := self._target(path)) is None:
             return False
         if how == "unreadable":
-            return self._make_unreadable(file, path)
-        if how not in ("missing", "dangling") and path.is_dir() != (how == "unmounted"):
+            return self._make_unreadable(file, target)
+        if how not in ("missing", "dangling") and not (target.is_dir() if how == "unmounted" else target.is_file()):
             return False
-        status = path.stat()
-        damaged = _DAMAGE[how](path.read_bytes()) if how in _DAMAGE else None
-        if damaged is not None and damaged == path.read_bytes():
-            return False
-        original, stub = self._elsewhere(path.name), path.with_name(f".{path.name}.icloud")
-        path.rename(original)
+        status, damaged = target.stat(), None
+        if how in _DAMAGE:
+            healthy = read_bytes(target, encoded.MAX_BYTES)
+            if (damaged := _DAMAGE[how](healthy)) == healthy:
+                return False
+        original = path.rename(self._elsewhere(path.name))
+        self._undo[file] = lambda place: _put_back(original, place)
         if damaged is not None:
-            path.write_bytes(damaged)
+            put(path, damaged)
         if how == "altered":
-            os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+            os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns), follow_symlinks=False)
         elif how in ("folder", "unmounted"):
             path.mkdir()
         elif how == "dangling":
             path.symlink_to(self._elsewhere(path.name))
         elif how == "evicted":
-            stub.write_bytes(b"bplist00")
-
-        def undo() -> None:
-            remove(stub)
-            remove(path)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            original.rename(path)
-
-        self._undo[file] = undo
+            put(_stub(path), b"bplist00")
         return True
 
+    @or_trouble("a file in the home could not be torn")
     def tear(self, file: str) -> bool:
         """Append half of the last line again, as an append that was cut short would."""
         path = self._place(file)
-        if path is None or path.is_symlink() or not path.is_file() or not (lines := path.read_bytes().splitlines()):
+        if path is None or not (target := self._target(path)) or not tree.is_lone_file(target.lstat()):
             return False
-        with path.open("ab") as journal:
-            return journal.write(lines[-1][: len(lines[-1]) // 2]) > 0
+        last = b"".join(read_bytes(target, encoded.MAX_BYTES).splitlines()[-1:])
+        put(target, last[: len(last) // 2], os.O_APPEND)
+        return len(last) > 1
 
+    @or_trouble("a file in the home could not be mended")
     def mend(self, file: str) -> bool:
-        if file not in self._undo or self._place(file) is None:
+        if file not in self._undo or (path := self._place(file)) is None:
             return False
-        self._undo.pop(file)()
+        self._undo.pop(file)(path)
         return True
 
-    def _make_unreadable(self, file: str, path: Path) -> bool:
-        target = path.resolve()
-        mode = target.stat().st_mode
-        target.chmod(0)
-        if self._can_read(path):
-            target.chmod(mode)
+    def _lay_out(self) -> None:
+        tree.ensure_folder(self._root)
+        remove(self.path)
+        remove(self._outside)
+        if self.template:
+            copies.lay_out(self.template, self._root)
+        else:
+            self.path.mkdir()
+
+    def _make_unreadable(self, file: str, target: Path) -> bool:
+        status = target.lstat()
+        if not (stat.S_ISDIR(status.st_mode) or tree.is_lone_file(status)):
             return False
-
-        def undo() -> None:
-            if target.exists() and target.resolve() == target:
-                target.chmod(mode)
-
-        self._undo[file] = undo
+        target.chmod(0)
+        if self._can_read(target):
+            tree.restore_mode(target, status)
+            return False
+        self._undo[file] = lambda _: tree.restore_mode(target, status)
         return True
 
     def _place(self, file: str) -> Path | None:
-        path = self.path / file
-        return path if Path(os.path.realpath(path.parent)).is_relative_to(self.path) else None
+        """Its path, with no link left among its folders. None if they lead out of the home, or nowhere."""
+        home = tree.home_folder(self.path)
+        folder, name = os.path.split(f"{home}/{file}")
+        real = _real(folder)
+        return real / name if real and real.is_relative_to(home) else None
+
+    def _target(self, path: Path) -> Path | None:
+        """What is there, or what it links to, if that is in the world's folder."""
+        real = _real(path)
+        return real if real and self._root in real.parents and real.exists() else None
 
     def _elsewhere(self, name: str) -> Path:
         """A new path outside the home. It keeps the name, since an error may give a link's target."""
+        tree.ensure_folder(self._outside)
         self._moved += 1
-        folder = self._outside / str(self._moved)
-        folder.mkdir(parents=True)
+        while os.path.lexists(folder := self._outside / str(self._moved)):
+            self._moved += 1
+        folder.mkdir()
         return folder / name
 
 
-def remove(path: Path) -> None:
-    if not path.is_dir() or path.is_symlink():
-        with suppress(FileNotFoundError, NotADirectoryError):
-            path.unlink()
-        return
-    shutil.rmtree(path, ignore_errors=True)
-    if path.exists():
-        # Folders that were made unreadable, or that a dying process was still writing to.
-        path.chmod(0o700)
-        for child in path.iterdir():
-            remove(child)
-        path.rmdir()
+def _real(path: Path | str) -> Path | None:
+    try:
+        return Path(os.path.realpath(path, strict=os.path.ALLOW_MISSING))
+    except OSError as error:
+        if error.errno in (errno.ELOOP, errno.ENOTDIR):
+            return None
+        raise
 
 
-def _dangling(folder: str, names: list[str]) -> list[str]:
-    """Also sockets and pipes, which cannot be copied."""
-    paths = {name: os.path.join(folder, name) for name in names}
-    return [name for name, path in paths.items() if not (os.path.isfile(path) or os.path.isdir(path))]
+def _stub(path: Path) -> Path:
+    return path.with_name(f".{path.name}.icloud")
+
+
+def _put_back(original: Path, path: Path) -> None:
+    if not tree.is_direct(original):
+        raise OSError(errno.ENOENT, "the healthy copy was moved or deleted", original)
+    remove(_stub(path))
+    remove(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    original.rename(path)
+
+
+def _filled_in(entry: Entry, values: Mapping[str, str] | None) -> Entry:
+    if values and entry.kind == "file" and b"{" in entry.data:
+        with suppress(UnicodeDecodeError):
+            return structs.replace(entry, data=expand(entry.data.decode(), values).encode(errors="surrogateescape"))
+    return entry
 
 
 def _altered(data: bytes) -> bytes:

@@ -1,5 +1,6 @@
 """`--home`."""
 
+import json
 import os
 from pathlib import Path
 
@@ -62,9 +63,42 @@ def test_a_real_home_that_the_old_build_cannot_open_is_not_green(build, gate, re
 
 def test_a_database_that_names_the_original_is_refused(build, gate, real):
     (real / "index.db").write_bytes(b"\0" + os.fsencode(real / "notes"))
-    assert "could write to the original" in gate(build("old"), build("new"), "--home", real).error
+    assert "would use the original" in gate(build("old"), build("new"), "--home", real).error
 
 
 def test_a_home_without_its_documents_is_refused(build, gate, real):
     (real / "SOUL.md").unlink()
     assert "SOUL.md is missing" in gate(build("old"), build("new"), "--home", real).error
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_the_copy_finds_its_own_data_by_a_path_that_json_escaped(build, gate, real, linked):
+    home = real.rename(real.with_name("우리 집"))
+    data = (home.parent if linked else home) / "일기"
+    data.mkdir()
+    if linked:
+        (home / "data").symlink_to(data)
+    (home / "settings.json").write_text(json.dumps({"data": str(data)}).replace("/", "\\/"))
+    same = build("same", "reads its data folder")
+    result = gate(same, same, "--home", home, only=CONTINUITY)
+    assert (result.status, result.report["lives"][-1], list(data.iterdir())) == (0, "the real home", [])
+
+
+def test_a_database_that_names_a_linked_folder_is_refused(build, gate, real):
+    (real / "index.db").write_bytes(b"\0x" + os.fsencode(real.with_name("outside") / "soul"))
+    assert "index.db is a binary file" in gate(build("old"), build("new"), "--home", real).error
+
+
+def test_odd_files_in_it_are_carried_across(build, gate, real):
+    (real / os.fsdecode(b"caf\xe9")).write_bytes(b"\xe9")
+    (real / "zero").symlink_to("/dev/zero")
+    (real / "self").symlink_to("self")
+    (real / "again").symlink_to(real)
+    assert gate(build("old"), build("new"), "--home", real, only=CONTINUITY).status == 0
+
+
+def test_one_that_is_too_large_is_refused_unread(build, gate, real):
+    with open(real / "sparse", "wb") as file:
+        file.truncate(20 << 30)
+    result = gate(build("old"), build("new"), "--home", real)
+    assert (result.status, "sparse: larger than the limit of 1,024 MiB" in result.error) == (2, True)

@@ -4,6 +4,7 @@ import json
 import os
 import socket
 import sys
+import time
 
 
 def ask(url, messages):
@@ -23,6 +24,13 @@ class Toy:
         if "reads its settings" in self.faults:
             with open(f"{home}/settings/url") as file:
                 self.url = file.read()
+        if "reads its data folder" in self.faults and os.path.exists(f"{home}/settings.json"):
+            with open(f"{home}/settings.json") as file:
+                self.data = json.load(file)["data"]
+            if not self.data.startswith(f"{home}/"):
+                raise ValueError("the data is not in the home")
+            with open(f"{self.data}/diary", "a") as file:
+                file.write("started\n")
         if "knows its home" in self.faults:
             if not os.path.exists(f"{home}/where"):
                 with open(f"{home}/where", "w") as file:
@@ -38,9 +46,18 @@ class Toy:
             if "skips unreadable" in self.faults:
                 return ""
             raise ValueError(f"cannot read {document}") from None
+        self.react_to(text)
         if not text.strip() and "serves empty" not in self.faults and not self.lapses():
             raise ValueError(f"{document} is empty")
         return text
+
+    def react_to(self, text):
+        if ("refuses emoji" in self.faults and "🌱" in text) or ("refuses large" in self.faults and len(text) > 9999):
+            raise ValueError("I cannot take that document")
+        if "hangs on other scripts" in self.faults and "나는" in text:
+            time.sleep(60)
+        if "trips on empty" in self.faults and not text:
+            raise KeyError("persona")
 
     def lapses(self):
         """Now and then, counted across runs."""
@@ -66,6 +83,9 @@ class Toy:
         history.append({"role": "assistant", "content": ask(self.url, [self.identity(), *window])})
         with open(path, "w") as file:
             json.dump(history, file)
+        if "leaves a sparse file" in self.faults:
+            with open(f"{self.home}/index", "wb") as file:
+                file.truncate(20 << 30)
         return history[-1]["content"]
 
     def job(self, name):

@@ -6,6 +6,7 @@ import lzma
 import subprocess
 import zipfile
 import zlib
+from compression import zstd
 from datetime import datetime
 from typing import get_args
 from zoneinfo import ZoneInfo
@@ -86,7 +87,7 @@ def zipped(data):
 ENCODINGS = [
     bytes, base64.b64encode, base64.urlsafe_b64encode, base64.encodebytes, zlib.compress, gzip.compress, bz2.compress,
     lzma.compress, zipped, lambda data: data.hex().encode(), lambda data: data.decode().encode("utf-16"),
-    lambda data: base64.b64encode(zlib.compress(data)),
+    lambda data: base64.b64encode(zlib.compress(data)), zstd.compress,
 ]  # fmt: skip
 
 

@@ -10,11 +10,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from .walking import walk
+
 # The built-in functions after which a file may have changed.
 _WRITERS = {
     "open", "write", "flush", "close", "__exit__", "truncate", "ftruncate", "replace", "rename", "link", "unlink",
     "remove", "mkdir", "commit", "execute", "executemany", "executescript",
 }  # fmt: skip
+_MAX_READ = 16 << 20  # bytes in one look. Files beyond it are told by their size and time.
 
 
 def write_counter(home: str) -> Callable[[], int]:
@@ -49,21 +52,33 @@ def crash_after(writes: int | None, home: str) -> Iterator[None]:
         sys.setprofile(None)
 
 
-def _contents(home: str) -> dict[str, int]:
-    contents = {}
-    for folder, _, names in os.walk(home):
-        for name in names:
-            path = os.path.join(folder, name)
+def _contents(home: str) -> dict[str, object]:
+    """What cannot be walked is left out: a missed write only moves the kill to a later one."""
+    contents: dict[str, object] = {}
+    left = _MAX_READ
+    with suppress(OSError):
+        for entry in walk(home, OSError):
             with suppress(OSError):
-                contents[path] = _fingerprint(path)
+                if entry.is_file():
+                    size = entry.stat().st_size
+                    contents[entry.path] = _fingerprint(entry, read=size <= left)
+                    left -= size if size <= left else 0
+                elif not entry.is_dir():
+                    contents[entry.path] = None
     return contents
 
 
-def _fingerprint(path: str) -> int:
+def _fingerprint(entry: os.DirEntry[str], read: bool) -> object:
+    path, status = entry.path, entry.stat()
     # Closing a file drops this process's locks on it, and readers write to SQLite's shared index.
-    if path.endswith("-shm") or not os.path.isfile(path):
-        return 0
+    if path.endswith("-shm"):
+        return None
     if os.path.exists(path + "-wal") or os.path.exists(path + "-journal"):
-        return os.path.getsize(path)
-    with open(path, "rb") as file:
-        return zlib.crc32(file.read(), 1)
+        return status.st_size
+    if not read:
+        return status.st_size, status.st_mtime_ns
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        return zlib.crc32(os.read(descriptor, status.st_size), 1)
+    finally:
+        os.close(descriptor)
