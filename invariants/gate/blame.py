@@ -29,14 +29,11 @@ class Blame:
     def _stands(self, violation: Violation, familiar: bool) -> bool:
         rounds = range(_ROUNDS_IF_FAMILIAR if familiar else _ROUNDS)
         steady = all(breach(self.new.run(violation.steps), violation.key) for _ in rounds)
-        if familiar and not steady:
+        tries = rounds if steady else range(_PATIENT_ROUNDS)
+        if self.old_shows and any(self.old_shows(violation) for _ in tries):
             self.excused.add(violation.key)
-        elif self.old_shows is None:
-            if steady:
-                return True
-            self.undecided.add(violation.key)
-        elif any(self.old_shows(violation) for _ in (rounds if steady else range(_PATIENT_ROUNDS))):
-            self.excused.add(violation.key)
-        else:
+        elif steady or (self.old_shows and not familiar):
             return True
+        else:
+            self.undecided.add(violation.key)
         return False

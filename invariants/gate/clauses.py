@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cache, partial
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -13,7 +14,7 @@ from invariants.engine.case import Case
 from invariants.engine.check import Bench, Progress, run_cases
 from invariants.engine.findings import SHRINK_SECONDS, Counterexample, counterexamples
 from invariants.engine.judge import judge
-from invariants.engine.tally import OUT_OF_TIME, ClauseTally, Key, Tally, Violation
+from invariants.engine.tally import ClauseTally, Key, Tally, Violation
 from invariants.engine.verdicts import ClauseResult, Run, conclude
 from invariants.gate.blame import Blame
 from invariants.gate.names import Names
@@ -24,6 +25,9 @@ from invariants.system import System
 from invariants.world.world import World
 
 _JUDGED = ("held", "violated")
+_INTERMITTENT = "it comes and goes, and the old build has others of its kind but did not show this one. Mend it"
+_NEVER_RAN = "only a case that the saved side never ran shows it. Mend it, or save that side again"
+_OLD_BUILD_GONE = "it comes and goes, and the old build cannot be run again. Mend it, or give the old build's config"
 
 
 @dataclass
@@ -68,7 +72,7 @@ class Comparison:
             blame = Blame(bench.world, self._old_shows(stack), self.old_keys)
             blame.weigh(found for found in tally.violations.values() if found.key not in self.undecided)
             self.excused = blame.excused
-            self.undecided |= dict.fromkeys(blame.undecided, "it comes and goes, and the old build cannot be run again")
+            self.undecided |= dict.fromkeys(blame.undecided, _INTERMITTENT if self.old_config else _OLD_BUILD_GONE)
             self.examples = counterexamples(bench.world, self._blamed(), seconds=SHRINK_SECONDS / 2)
 
     @property
@@ -101,20 +105,21 @@ class Comparison:
         if lost := old and self._loss(old, new):
             entry.cause = lost
             entry.change = "regressed" if entry.change == "regressed" else "no_longer_tested"
-        elif doubts:
-            entry.cause, entry.inconclusive = doubts[0], True
-            entry.change = "already_broken" if entry.change == "fixed" else entry.change
+        elif doubt := next(chain(doubts, self._unjudged(old, new)), ""):
+            entry.cause, entry.inconclusive = doubt, True
         else:
             entry.fixed = sorted(was - found)
             entry.cause = "" if judged_after or not new else new.cause
-            entry.inconclusive = bool(new and self._owes_a_verdict(old, new))
         return entry
 
-    def _owes_a_verdict(self, old: ClauseResult | None, new: ClauseResult) -> bool:
-        """What could not be judged before either is not the move's doing, unless only time was lacking."""
-        if old is None or old.verdict == "not_applicable":
-            return new.verdict == "inconclusive" and bool(self.after.tally.clauses.get(new.id, ClauseTally()).troubled)
-        return old.verdict == "inconclusive" and OUT_OF_TIME in self.before.tally.left_out.values()
+    def _unjudged(self, old: ClauseResult | None, new: ClauseResult | None) -> Iterator[str]:
+        """Beside a violation too: a case that could not be judged may hide another."""
+        if old and not self.old_config and not old.assertions and not written_for(self.before.enumerated, [old.id]):
+            old = None  # the release that saved it had no case for this clause, so only the new side has it
+        again = "" if self.old_config else " (it was saved, so mend that and save it again)"
+        for name, side, remedy in (("new", new, ""), ("old", old, again)):
+            if side and side.cause and side.verdict != "not_applicable":
+                yield f"the {name} build could not be judged{remedy}: {side.cause}"
 
     def _loss(self, old: ClauseResult, new: ClauseResult | None) -> str:
         """Why the new side tests less of this clause than the old one did, if it does."""
@@ -149,7 +154,7 @@ class Comparison:
         for name, violation in found.violations.items():
             clause = violation.key.clause
             if name not in tally.violations and clause not in new_ground and invariant_of(clause) in self.old_claims:
-                self.undecided[violation.key] = "only a case that the saved side never ran shows it"
+                self.undecided[violation.key] = _NEVER_RAN
         tally.add(found)
         for key in self.undecided.keys() & {
             self.forward.names.key(v.key) for v in self.before.tally.violations.values()

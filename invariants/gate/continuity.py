@@ -6,8 +6,8 @@ from invariants.changes import compare
 from invariants.engine.tally import Key
 from invariants.engine.verdicts import ClauseResult, Finding, Verdict
 from invariants.gate.aging import Aged
-from invariants.gate.crossing import Crossed, Loss
-from invariants.gate.names import Names, Outline
+from invariants.gate.crossing import Crossed, Loss, unsteadiness
+from invariants.gate.names import Names, Outline, outline_of, same_threshold
 from invariants.gate.result import ClauseChange, Part
 from invariants.gate.selection import PROPERTIES, Selection, invariant_of
 from invariants.system import System, need_in_words
@@ -34,12 +34,20 @@ def properties(
             entry.cause = f"the new side no longer has {' or '.join(dropped)}"
             entry.change = "regressed" if entry.regressions else "no_longer_tested"
         elif entry.still_broken:
-            entry.cause = "the old build itself gives another result from one run to the next"
+            entry.doubt(unsteadiness(entry.still_broken[0]))
+        elif id in crossed.doubts:
+            entry.doubt(crossed.doubts[id])
+        elif id == "continuity.adaptation" and _had(old, "profile") and not same_threshold(old, outline_of(new)):
+            entry.doubt(
+                "the two configs set different thresholds, so progress toward the threshold was not compared. "
+                "Change the threshold in a move of its own"
+            )
         elif not assertions:
             stopped = not crossed.lived or any(loss.key.kind == "failed" for loss in crossed.losses)
-            entry.cause = "no life went on far enough" if stopped else f"it needs {needs}"
+            entry.cause = "no scenario went on far enough" if stopped else f"it needs {needs}"
         entry.compared = bool(assertions)
         verdict: Verdict = "violated" if losses else "held" if assertions else "not_applicable"
+        verdict = "inconclusive" if entry.inconclusive else verdict
         entry.after = ClauseResult(
             id, verdict, assertions, None, promise, True, len(crossed.lived), entry.cause, [], findings(losses), []
         )

@@ -14,27 +14,31 @@ from invariants.config import Config
 from invariants.engine.findings import breach
 from invariants.engine.story import Moment, tell
 from invariants.engine.tally import Key
+from invariants.errors import Trouble
 from invariants.gate import snapshot, stepping
-from invariants.gate.aging import Aged, go_on, in_parallel, put_back, usable_place, watch
+from invariants.gate.aging import WITHHELD, Aged, go_on, in_parallel, put_back, usable_place, watch
 from invariants.gate.differences import COMPARISONS, Twins
 from invariants.gate.migration import Migration
-from invariants.gate.names import Names, Outline, outline_of
+from invariants.gate.names import Names, Outline, outline_of, same_threshold
 from invariants.gate.selection import Selection
 from invariants.gate.settings import gate_settings
 from invariants.gate.snapshot import Snapshot
 from invariants.history import History
 from invariants.spec import Assertion
 from invariants.specs._documents import gap, readings
-from invariants.steps import Chat, Wait
+from invariants.steps import Chat, Job, Step, Wait
 from invariants.system import System
 from invariants.trace import Event, State, Trace
 from invariants.world import disk
-from invariants.world.home import remove
 from invariants.world.life import Life
+from invariants.world.tree import is_direct, is_folder, or_trouble, remove
 from invariants.world.world import World
 
-WITHHELD = "the details are withheld, since they come from a real home"
 _TIMEOUT = re.compile(r"\((?:gate|system)\.timeout\)")
+_NEVER_CAUGHT = (
+    "the migration makes several changes to the home, but could not be stopped between any two, so no half-done "
+    "home was tried. Have it write from its own process group, and run the gate on Linux"
+)
 
 
 @dataclass
@@ -54,6 +58,7 @@ class Crossed:
     lived: list[str] = field(default_factory=list)
     merged: dict[str, str] = field(default_factory=dict)  # old document: the new one that holds its text
     problems: list[str] = field(default_factory=list)
+    doubts: dict[str, str] = field(default_factory=dict)  # property or clause: why some of it could not be compared
 
     def add(self, other: Crossed) -> None:
         self.losses += other.losses
@@ -61,6 +66,14 @@ class Crossed:
         self.lived += other.lived
         self.merged |= other.merged
         self.problems += other.problems
+        self.doubts = other.doubts | self.doubts
+
+
+def unsteadiness(key: Key) -> str:
+    return (
+        f"{key.kind} ({key.clause}) could not be blamed on the move, nor cleared, because the old build itself gives "
+        "another result from one run to the next. Have it take chance from {seed} and the time from {now}"
+    )
 
 
 def cross_all(
@@ -82,13 +95,22 @@ def _cross_share(
 ) -> tuple[System, Crossed]:
     with World(config, usable_place(lives[0].place)) as world:
         names, crossed = Names.between(old, outline_of(world.system), gate_settings(config).renamed), Crossed()
-        for aged in (aged for aged in lives if not aged.trouble):
-            if str(world.root) != aged.place and any(aged.place.encode() in entry.data for entry in aged.home):
-                crossed.problems.append(f"the homes name their own path, and {aged.place} is in use or out of reach")
+        due = [aged for aged in lives if not aged.trouble]
+        for number, aged in enumerate(due, 1):
+            folder = os.fsencode(os.path.basename(aged.place))  # which no program would escape
+            if str(world.root) != aged.place and any(folder in entry.data for entry in aged.home):
+                crossed.problems.append(
+                    f"the homes name their own path, and {aged.place} is in use or out of reach. "
+                    "Let the other gate end, or remove that folder"
+                )
                 continue
-            mover = Mover(world, old, names, aged, migration, selection, crossed)
-            mover.cross(thoroughly=aged.script.name == first)
-            if any(_TIMEOUT.search(loss.message) for loss in crossed.losses):
+            Mover(world, old, names, aged, migration, selection, crossed).cross(thoroughly=aged.script.name == first)
+            if due[number:] and any(_TIMEOUT.search(loss.message) for loss in crossed.losses):
+                skipped = ", ".join(f'"{later.script.name}"' for later in due[number:])
+                crossed.problems.append(
+                    f"after a timeout, these scenarios were not run on the new build: {skipped}. "
+                    "Mend the hang, or raise that timeout"
+                )
                 break
             if selection.until_lost and any(loss.key.clause in selection.only for loss in crossed.losses):
                 break
@@ -118,6 +140,13 @@ class Mover:
         self._native = cache(self._live_natively)
 
     def cross(self, thoroughly: bool) -> None:
+        try:
+            self._cross(thoroughly)
+        except Trouble as trouble:
+            cause = self._told(self._world.with_placeholders(str(trouble)))
+            self._crossed.problems.append(f'scenario "{self._aged.script.name}" could not be compared: {cause}')
+
+    def _cross(self, thoroughly: bool) -> None:
         life, failure = self._migrated()
         if self._migration:
             self._crossed.assertions["migration.runs"] += 1
@@ -125,8 +154,9 @@ class Mover:
             key = Key("migration.runs", "failed", "", "")
             return self._lose(key, f"the migration failed: {failure}", tell(self._steps[: self._at + 1]))
         trace = self._go_on(life)
-        if thoroughly:
+        if thoroughly and not trace.trouble:
             self._find_merged()
+        self._doubt_untaken_steps()
         self._crossed.lived.append(self._aged.script.name)
         lost = set()
         for key, assertion in self._compare(trace):
@@ -134,14 +164,27 @@ class Mover:
             if not assertion.holds and key not in lost:
                 lost.add(key)
                 self._lose(key, assertion.message, self._story(trace, assertion))
-        for found in watch(trace, self._aged, self._steps):
-            if len(found.steps) > self._at and (broken := breach(trace, found.key)):
-                self._lose(found.key, found.message, self._story(trace, broken))
+        self._watch(trace)
         if self._migration and (thoroughly or self._aged.private):
             self._try_twice(self._migration, lost)
         if self._migration and thoroughly and not self._aged.private:
             self._try_kills(self._migration, lost)
         return None
+
+    def _watch(self, trace: Trace) -> None:
+        tally = watch(trace, self._aged, self._steps)
+        for found in tally.violations.values():
+            if len(found.steps) > self._at and (broken := breach(trace, found.key)):
+                self._lose(found.key, found.message, self._story(trace, broken))
+        for clause, counts in tally.clauses.items():
+            if counts.troubled and not trace.unseen:  # which is told once, as a problem
+                self._doubt(clause, f"it could not be judged across the move, in {counts.trouble}")
+
+    def _doubt_untaken_steps(self) -> None:
+        for step in self._aged.script.after:
+            if not isinstance(step, Job) and (why := self._obstacle(step)):  # a job is for continuity.jobs
+                cause = f'the new build cannot take a step of "{self._aged.script.name}", because {why}. Offer that'
+                self._doubt("continuity.serves", cause)
 
     def _try_twice(self, migration: Migration, lost: set[Key]) -> None:
         """A second run may refuse, so long as the home is none the worse."""
@@ -155,8 +198,11 @@ class Mover:
         wanted = {name for name in ("migration.resumes", "migration.half-done") if self._selection.has_property(name)}
         if not wanted:
             return
-        self._put_back()
-        for number, home in enumerate(stepping.half_done(migration, self._world), 1):
+        homes = self._half_done(migration)
+        for name in wanted if homes is None else ():
+            if name == "migration.resumes" or self._has_identity:
+                self._doubt(name, _NEVER_CAUGHT)
+        for number, home in enumerate(homes or (), 1):
             killed = f"kill the migration after change {number} to the home"
             if "migration.half-done" in wanted and not self._whole_or_refused(home, killed, lost):
                 wanted.remove("migration.half-done")
@@ -165,9 +211,25 @@ class Mover:
                 if not self._require_same("migration.resumes", f"{killed}, and run it again", life, failure, lost):
                     wanted.remove("migration.resumes")
 
+    def _half_done(self, migration: Migration) -> list[Snapshot] | None:
+        """None if there must be such states, and none was found."""
+        self._put_back()
+        before = snapshot.of_world(self._world.root)
+        with or_trouble("the home could not be copied"):
+            if homes := stepping.half_done(migration, self._world):
+                return homes
+        self._put_back()
+        migration.run(self._world)
+        return [] if snapshot.one_change_apart(before, snapshot.of_world(self._world.root)) else None
+
     def _require_same(self, name: str, move: str, life: Life, failure: str, lost: set[Key]) -> bool:
         trace = self._go_on(life)
-        compared = [pair for pair in self._compare(trace) if pair[0] not in self._aged.unsteady]
+        compared = []
+        for key, assertion in self._compare(trace):
+            if key not in self._aged.unsteady:
+                compared.append((key, assertion))
+            elif not assertion.holds:
+                self._doubt(name, unsteadiness(key))
         self._crossed.assertions[name] += bool(compared)
         # A named loss says more than a bare refusal.
         for key, assertion in sorted(compared, key=lambda pair: pair[0].clause == "continuity.serves"):
@@ -177,13 +239,24 @@ class Mover:
                 return False
         return True
 
+    @property
+    def _has_identity(self) -> bool:
+        return bool(self._world.config.identity and self._past.state.documents)
+
     def _whole_or_refused(self, home: Snapshot, move: str, lost: set[Key]) -> bool:
-        if not (self._world.config.identity and self._past.state.documents):
+        if not self._has_identity:
             return True
         life = self._put_back(home)
+        if not os.path.lexists(self._world.home.path):  # between two renames; a program needs a folder to start in
+            self._world.home.path.mkdir()
         self._world.launcher.faulted = True
-        trace = go_on(life, self._aged, steps := (Chat("fresh"),))
-        self._crossed.assertions["migration.half-done"] += 1
+        trace = self._noticed(go_on(life, self._aged, steps := (Chat("fresh"),)))
+        bugs = (event.outcome.bug for event in trace.events[len(self._past.events) :] if event.outcome)
+        if failure := trace.trouble or next(filter(None, bugs), ""):
+            cause = f"on a half-done home ({move}), the new build neither answered nor refused: {failure}"
+            self._doubt("migration.half-done", f"{cause}\nHave it refuse such a home in words")
+        else:
+            self._crossed.assertions["migration.half-done"] += 1
         gaps = [
             (reading.event, document, lack)
             for reading in readings(trace)
@@ -214,22 +287,29 @@ class Mover:
         self._left |= self._surroundings() - surroundings
         return life, failure
 
+    @or_trouble("what lies beside the home could not be read")
     def _surroundings(self) -> set[Path]:
         """A backup may also be left beside the home, or in the temporary folder."""
         world = self._world
-        return {*world.root.iterdir(), *world.launcher.scratch.iterdir()} - {world.home.path}
+        folders = filter(is_folder, (world.root, world.launcher.scratch))
+        return {path for folder in folders for path in folder.iterdir()} - {world.home.path, world.launcher.scratch}
 
     def _go_on(self, life: Life) -> Trace:
-        trace, root = go_on(life, self._aged, self._steps[self._at + 1 :]), self._world.root
-        left = {
-            f"../{file}": marks
-            for file, marks in (disk.marks_on_disk(root) if self._left else {}).items()
-            if not self._left.isdisjoint((root / file, *(root / file).parents))
-        }
-        for event, found in trace.seen("disk"):
-            found |= left if event.position > self._at else {}
-        while self._left:
-            remove(self._left.pop())
+        trace = self._noticed(go_on(life, self._aged, self._steps[self._at + 1 :]))
+        places, self._left = list(filter(is_direct, self._left)), set()
+        looks = [found for event, found in trace.seen("disk") if event.position > self._at]
+        try:
+            left = disk.marks_beside(self._world.root, places) if looks else {}
+        finally:
+            with or_trouble("what lies beside the home could not be removed"):
+                for place in places:
+                    remove(place)
+        for found in looks:
+            found |= {f"../{file}": marks for file, marks in left.items()}
+        return trace
+
+    def _noticed(self, trace: Trace) -> Trace:
+        self._crossed.problems += (f"on the new build, {text}" for text in self._aged.unseen_in(trace))
         return trace
 
     def _compare(self, trace: Trace) -> Iterator[tuple[Key, Assertion]]:
@@ -237,18 +317,19 @@ class Mover:
         twins = self._twins(moved)
         if trace.trouble:
             message = f"the new build fails on the old home: {trace.trouble}"
-            yield Key("continuity.serves", "failed", "", ""), Assertion(False, moved[-1].index, message, "", "", "", "")
+            failed = Assertion(False, len(trace.events) - 1, message, "", "", "", "")
+            yield Key("continuity.serves", "failed", "", ""), failed
         for name, comparison in COMPARISONS.items():
             for assertion in comparison(twins) if self._selection.compares(name) else ():
                 yield Key(name, assertion.kind, assertion.subject, assertion.path), assertion
 
     def _twins(self, moved: list[Event]) -> Twins:
-        aged, thresholds = self._aged, {self._old.threshold, outline_of(self._world.system).threshold} - {None}
-        return Twins(self._old, aged.past.state, aged.past.events, aged.twin, moved, self._native, len(thresholds) < 2)
+        aged, same = self._aged, same_threshold(self._old, outline_of(self._world.system))
+        return Twins(self._old, aged.past.state, aged.past.events, aged.twin, moved, self._native, same)
 
     def _live_natively(self) -> list[Event]:
         snapshot.restore([], self._world.root)
-        return [] if self._aged.private else self._world.run(self._steps).events
+        return [] if self._aged.private else self._noticed(self._world.run(self._steps)).events
 
     def _find_merged(self) -> None:
         found = disk.read_documents(self._world.home.path, self._world.config.documents)
@@ -259,10 +340,11 @@ class Mover:
 
     def _runnable(self, steps: History) -> History:
         """A step that the new build cannot take keeps its place, so that the twins stay side by side."""
-        system, names = self._world.system, self._names
-        return tuple(
-            Wait() if names.missing([s]) or system.cannot_run([names.step(s)]) else names.step(s) for s in steps
-        )
+        return tuple(Wait() if self._obstacle(step) else self._names.step(step) for step in steps)
+
+    def _obstacle(self, step: Step) -> str | None:
+        missing = self._names.missing([step])
+        return f"it needs {missing}" if missing else self._world.system.cannot_run([self._names.step(step)])
 
     def _renamed(self, state: State) -> State:
         names = {document: self._names.file(document) for document in state.documents}
@@ -278,6 +360,12 @@ class Mover:
         if move:
             story[self._at].step = f"{move}; start the new build"
         return story
+
+    def _told(self, text: str) -> str:
+        return WITHHELD if self._aged.private else text
+
+    def _doubt(self, name: str, cause: str) -> None:
+        self._crossed.doubts.setdefault(name, cause)
 
     def _lose(self, key: Key, message: str, story: list[Moment]) -> None:
         if self._aged.private:

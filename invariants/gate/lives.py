@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
-from itertools import islice
+from itertools import batched
 from typing import get_args
 
 from msgspec import Struct
@@ -18,7 +18,8 @@ from invariants.system import System
 _LOOK = s.Look(tuple(view for view in get_args(s.View) if view != "documents"))
 _A_DAY = s.Wait(days=1)
 _FRESH = s.Chat("fresh")
-_STYLES: tuple[s.DocumentStyle, ...] = ("scripts", "large", "emoji", "braces", "bom", "crlf")
+_STYLES: tuple[s.DocumentStyle, ...] = ("scripts", "emoji", "braces", "bom", "crlf")
+_LARGE: tuple[s.DocumentStyle, ...] = ("large",)
 # Hours at which the local date is not UTC's.
 _FAR_FROM_UTC = {"east": ("Asia/Seoul", 3), "west": ("America/Los_Angeles", 22)}
 
@@ -39,8 +40,9 @@ def lives(system: System) -> Iterator[Script]:
 
 
 def real_life(outline: Outline) -> Script:
-    """Its jobs are not run, since they would act on the real home's own plans."""
-    return Script("the real home", (), (_LOOK, _FRESH, *[s.Work()] * ("work" in outline.capabilities)))
+    """Its jobs are not run, since they would act on the real home's own plans. It has no marks to search for."""
+    look = s.Look(tuple(view for view in _LOOK.views if view != "disk"))
+    return Script("the real home", (), (look, _FRESH, *[s.Work()] * ("work" in outline.capabilities)))
 
 
 _Life = tuple[str, Sequence[s.Step], Sequence[s.Step]]
@@ -63,7 +65,7 @@ class _Days:
         first_day = [s.Chat(), s.Chat(), *night]
         every_job = [step for job in system.config.jobs for step in system.job(job, "jobs")]
         yield (
-            "a settled life",
+            "normal use",
             [
                 *self._profiler(),
                 *first_day,
@@ -140,8 +142,9 @@ class _Days:
 
 
 def _documents(system: System) -> Iterator[_Life]:
-    documents, styles = system.config.documents, iter(_STYLES)
-    while chosen := list(islice(styles, len(documents))):
+    """A very large document may be refused, so it is alone in its scenario."""
+    documents = system.config.documents
+    for chosen in [*batched(_STYLES, len(documents), strict=False), _LARGE] if documents else ():
         edits = [s.Edit(document, style) for document, style in zip(documents, chosen, strict=False)]
         yield f"documents saved otherwise ({', '.join(chosen)})", [*edits, s.Restart(), s.Chat()], [_FRESH]
 

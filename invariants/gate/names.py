@@ -48,6 +48,10 @@ def outline_of(system: System) -> Outline:
     )
 
 
+def same_threshold(one: Outline, other: Outline) -> bool:
+    return len({one.threshold, other.threshold} - {None}) < 2
+
+
 @dataclass(frozen=True)
 class Names:
     """From one side's names to the other's. None stands for one that the other side does not have."""

@@ -19,7 +19,7 @@ def render(report: GateReport, out: Path) -> str:
     blocks = ["\n".join(map(_row, shown)), "\n".join(_asides(report))]
     explained: dict[tuple[str, str], list[str]] = {}
     for change in shown:
-        if change.inconclusive or change.change == "no_longer_tested":
+        if change.verdict in ("inconclusive", "no_longer_tested"):
             explained.setdefault((_word(change), change.cause), []).append(change.id)
     blocks += [
         f"{wrapped(', '.join(ids), f'{word}  ')}\n{wrapped(why, '  ')}" for (word, why), ids in explained.items()
@@ -27,7 +27,7 @@ def render(report: GateReport, out: Path) -> str:
     blocks += ["\n".join(_regression(change, report, out)) for change in shown if change.change == "regressed"]
     blocks += [wrapped(problem, "problem  ") for problem in report.problems]
     counts = ", ".join(f"{count} {word}" for word, count in Counter(map(_word, shown)).most_common())
-    lives = f"{len(report.lives)} {'life' if len(report.lives) == 1 else 'lives'}"
+    lives = counted(len(report.lives), "scenario")
     work = f"{counted(report.before.cases, 'case')} before, {report.after.cases:,} after, {lives} across the move"
     return "\n\n".join(filter(None, [*blocks, wrapped(f"{report.decision}: {counts}; {work}")]))
 
@@ -35,7 +35,8 @@ def render(report: GateReport, out: Path) -> str:
 def _is_news(change: ClauseChange) -> bool:
     """A clause that applies to neither side is in gate.json alone."""
     sides = [side for side in (change.before, change.after) if side]
-    return change.part != "clauses" or change.failing or any(side.verdict != "not_applicable" for side in sides)
+    applies = any(side.verdict != "not_applicable" for side in sides)
+    return change.part != "clauses" or change.failing or applies or not sides
 
 
 def _word(change: ClauseChange) -> str:

@@ -18,7 +18,7 @@ class ClauseChange(Struct):
     """A clause, a property of the move such as `continuity.identity`, or a cell of the probe."""
 
     id: str
-    change: Change
+    change: Change | Literal["inconclusive"]
     part: Part
     promise: str
     before: ClauseResult | None = None  # None for a side that does not have it, and for the move's own properties
@@ -37,6 +37,11 @@ class ClauseChange(Struct):
         if self.inconclusive and not self.failing:
             return "inconclusive"
         return "not_compared" if self.change == "unchanged" and not self.compared else self.change
+
+    def doubt(self, cause: str) -> None:
+        """Something of it could not be compared. A cause that it has already is kept."""
+        if not (self.failing or self.inconclusive):
+            self.cause, self.inconclusive, self.fixed = cause, True, []
 
     @property
     def failing(self) -> bool:
@@ -57,7 +62,7 @@ class GateReport(Struct):
     after: SideSummary
     migrate: str | None
     clauses: list[ClauseChange]
-    lives: list[str]  # those that were lived across the move
+    lives: list[str]  # the scenarios that were run across the move
     renamed: dict[str, str]  # the old side's documents, folders, jobs and models that go by other names now
     problems: list[str]  # what keeps the gate from being green, besides its clauses
     notes: list[str]

@@ -12,11 +12,12 @@ from invariants.engine.case import Case
 from invariants.engine.check import Progress
 from invariants.engine.plan import Plan
 from invariants.errors import UsageError
-from invariants.gate import real_home
-from invariants.gate.aging import Aged, age_all
+from invariants.gate import doubts, real_home
+from invariants.gate.aging import age_all
 from invariants.gate.clauses import Comparison
 from invariants.gate.continuity import properties, watched
-from invariants.gate.crossing import WITHHELD, Crossed, cross_all
+from invariants.gate.crossing import Crossed, cross_all
+from invariants.gate.doubts import unlived as unlived
 from invariants.gate.migration import Migration
 from invariants.gate.names import Names, Outline, outline_of
 from invariants.gate.result import FORMAT, ClauseChange, GateReport, SideSummary
@@ -47,26 +48,26 @@ def record(config: Config, options: GateOptions) -> Before:
 
 
 def aged_only(config: Config, jobs: int = 1) -> Before:
-    system, lives = age_all(config, None, None, jobs)
+    system, lives = age_all(config, None, None, jobs, gate_settings(config).waive)
     return Before(now(), outline_of(system), Side(), lives)
 
 
 def gate(old: Config | Before, new: Config, options: GateOptions) -> tuple[GateReport, Before]:
     began, at, selection = time.monotonic(), now(), options.selection
     migration = None if options.migrate is None else Migration.from_text(options.migrate, new)
-    renamed = gate_settings(new).renamed
+    settings = gate_settings(new)
     if isinstance(old, Config):
         selection.check([*old.clauses, *new.clauses], [*old.claims, *new.claims])
         real = real_home.read(options.home) if options.home else None
-        old_system, lives = age_all(old, real, options.home, options.jobs)
+        old_system, lives = age_all(old, real, options.home, options.jobs, settings.waive)
         before = Before(at, outline_of(old_system), Side(), lives)
     else:
         selection.check([*(one.id for one in old.side.scope.clauses), *new.clauses], [*old.outline.claims, *new.claims])
         old_system, before = System(new, old.outline.capabilities), old
     system, crossed = cross_all(new, before.outline, before.lives, migration, selection, options.jobs)
 
-    _check_renamed(renamed, outline_of(system), new)
-    renamed = crossed.merged | renamed
+    _check_renamed(settings.renamed, outline_of(system), new)
+    renamed = crossed.merged | settings.renamed
     forward = Names.between(before.outline, outline_of(system), renamed)
     back = Names.between(outline_of(system), before.outline, {to: name for name, to in forward.renamed.items()})
     own = _own_cases(system, back, old_system, options)
@@ -87,6 +88,9 @@ def gate(old: Config | Before, new: Config, options: GateOptions) -> tuple[GateR
     comparison.run(own, unmatched(own, before.side.enumerated, old_system, back), options.jobs, options.progress)
     changes = _with_lives(list(comparison.changes()), comparison, before, crossed)
     changes += properties(before.outline, system, forward, before.lives, crossed, selection)
+    doubts.settle(changes, settings.waive)
+    problems, notes = doubts.of_the_old_build(before.lives, settings.waive)
+    problems += doubts.of_the_budget(before.side.tally, saved=not isinstance(old, Config))
     tallies = (before.side.tally, comparison.after.tally)
     report = GateReport(
         FORMAT,
@@ -97,21 +101,20 @@ def gate(old: Config | Before, new: Config, options: GateOptions) -> tuple[GateR
         changes,
         [aged.script.name for aged in before.lives if aged.script.name in crossed.lived],
         forward.renamed,
-        _problems(changes, before, crossed, selection),
-        sorted(tallies[0].notes | tallies[1].notes) + _notes(before, system, comparison),
+        _problems(changes, before, [*problems, *crossed.problems], selection),
+        sorted(tallies[0].notes | tallies[1].notes) + notes + _notes(comparison),
         dict(sorted((tallies[0].left_out | tallies[1].left_out).items())),
     )
     return decided(report), before
 
 
 def decided(report: GateReport) -> GateReport:
+    for change in report.clauses:
+        if change.verdict == "inconclusive":
+            change.change = "inconclusive"
     doubt = report.problems or any(change.inconclusive for change in report.clauses)
     report.status = 1 if any(change.failing for change in report.clauses) else 3 if doubt else 0
     return report
-
-
-def unlived(aged: Aged) -> str:
-    return f'the old build could not live "{aged.script.name}": {WITHHELD if aged.private else aged.trouble}'
 
 
 def _check_renamed(renamed: dict[str, str], new: Outline, config: Config) -> None:
@@ -145,21 +148,23 @@ def _with_lives(changes: list[ClauseChange], found: Comparison, before: Before, 
     entries = {change.id: change for change in changes}
     for id, clause in system.config.clauses.items():
         judged = invariant_of(id) in before.outline.claims and not old.lacks(clause.needs)
-        if judged and found.selection.watches(id) and (seen := watched(crossed.losses, excused, id)):
+        if not (judged and found.selection.watches(id)):
+            continue
+        if seen := watched(crossed.losses, excused, id):
             entry = entries.setdefault(id, ClauseChange(id, "regressed", "clauses", clause.promise))
             shown = {finding.kind for finding in entry.regressions}
             entry.change = "regressed"
             entry.regressions = entry.regressions + [finding for finding in seen if finding.kind not in shown]
+        elif id in crossed.doubts:
+            entries.setdefault(id, ClauseChange(id, "unchanged", "clauses", clause.promise)).doubt(crossed.doubts[id])
     return list(entries.values())
 
 
-def _problems(changes: list[ClauseChange], before: Before, crossed: Crossed, selection: Selection) -> list[str]:
-    problems = list(dict.fromkeys(crossed.problems))
+def _problems(changes: list[ClauseChange], before: Before, known: list[str], selection: Selection) -> list[str]:
     if control := before.side.tally.control:
-        return [*problems, f"the old build fails the healthy control, so nothing can be compared with it: {control}"]
-    troubled = [aged for aged in before.lives if aged.trouble]
-    problems += [unlived(aged) for aged in troubled if aged.private or aged is before.lives[0]]
-    compared = [change.id for change in changes if change.compared or change.failing]
+        return [f"the old build fails the healthy control, so nothing can be compared with it: {control}"]
+    problems = list(dict.fromkeys(known))
+    compared = [change.id for change in changes if change.compared or change.failing or change.inconclusive]
     for name in selection.only:
         if not any(name in (id, invariant_of(id)) for id in compared):
             problems.append(f"--only {name}: nothing of it could be compared")
@@ -169,9 +174,6 @@ def _problems(changes: list[ClauseChange], before: Before, crossed: Crossed, sel
     return problems
 
 
-def _notes(before: Before, system: System, comparison: Comparison) -> list[str]:
-    notes = [unlived(aged) for aged in before.lives[1:] if aged.trouble and not aged.private]
-    if len({before.outline.threshold, outline_of(system).threshold} - {None}) > 1:
-        notes.append("the two configs set different thresholds, so progress toward the threshold was not compared")
+def _notes(comparison: Comparison) -> list[str]:
     fresh = comparison.excused - comparison.old_keys
-    return notes + [f"not blamed on the move, since it comes and goes on both builds: {key}" for key in sorted(fresh)]
+    return [f"not blamed on the move, since the old build shows it too when tried again: {k}" for k in sorted(fresh)]

@@ -9,6 +9,7 @@ from invariants.settings import Seconds, Text
 
 class GateSettings(Table, frozen=True):
     renamed: dict[Text, Text] = field(default_factory=dict)  # old name: new name, of a job, document, store or model
+    waive: tuple[Text, ...] = ()  # the scenarios, clauses and properties that may go uncompared
     timeout: Seconds | None = None  # for one run of the migration; by default the system's
 
 

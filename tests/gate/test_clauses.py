@@ -95,19 +95,25 @@ def test_a_violation_that_comes_and_goes_on_both_is_not_blamed(build, gate):
 
 
 @pytest.mark.parametrize(
-    ("on_new", "on_old", "outcome"),
+    ("on_new", "on_old", "familiar", "outcome"),
     [
-        ([1, 1], [0, 0], "blamed"),
-        ([1, 0], [0] * 19 + [1], "excused"),
-        ([0], [0] * 20, "blamed"),
-        ([0], None, "undecided"),
+        ([1, 1], [0, 0], False, "blamed"),
+        ([1, 0], [0] * 19 + [1], False, "excused"),
+        ([0], [0] * 20, False, "blamed"),
+        ([0], None, False, "undecided"),
+        ([1, 1], None, False, "blamed"),
+        ([1, 1, 0], [0, 1], True, "excused"),
+        ([1, 1, 0], [0] * 20, True, "undecided"),
+        ([0], None, True, "undecided"),
     ],
 )
-def test_the_old_build_gets_more_tries_when_a_violation_is_intermittent(monkeypatch, on_new, on_old, outcome):
+def test_the_old_build_gets_more_tries_when_a_violation_is_intermittent(monkeypatch, on_new, on_old, familiar, outcome):
     new, old, key = iter(on_new), iter(on_old or ()), Key("identity.whole", "absent", "", "")
     monkeypatch.setattr(blame, "breach", lambda trace, key: next(new))
     world = type("World", (), {"run": lambda self, steps: None})()
-    weighed = blame.Blame(world, on_old and (lambda violation: next(old)), ())
+    weighed = blame.Blame(
+        world, on_old and (lambda violation: next(old)), [Key(key.clause, key.kind, "x", "")] * familiar
+    )
     weighed.weigh([Violation(key, "", "", (), (0, 0, ""))])
     assert ("excused" if weighed.excused else "undecided" if weighed.undecided else "blamed") == outcome
 

@@ -48,7 +48,7 @@ def outline(report: GateReport, out: Path) -> Outline:
     entries = [*(_entry(change, report, out) for change in report.clauses), *problem_entries(report.problems)]
     extent = f"{counted(report.before.cases, 'case')} before, {report.after.cases:,} after"
     if report.lives:
-        extent += f", and {len(report.lives)} {'lives' if report.lives[1:] else 'life'} across the move"
+        extent += f", and {counted(len(report.lives), 'scenario')} across the move"
     return Outline("gate", report.status, f"The migration is {report.decision}", extent, entries, sections)
 
 
@@ -115,7 +115,7 @@ def _move(report: GateReport) -> Markup:
         "div.card",
         tag("div.sides", _build("Before", report.before), _build("After", report.after)),
         report.migrate and [tag("p.replay", "Migrated with"), tag("pre.command", report.migrate)],
-        fold("The lives that were lived across it", bullets(report.lives)) if report.lives else None,
+        fold("The scenarios that were run across it", bullets(report.lives)) if report.lives else None,
         fold("What goes by another name now", bullets(renamed)) if renamed else None,
     )
 
