@@ -163,12 +163,12 @@ class Home:
         home = tree.home_folder(self.path)
         folder, name = os.path.split(f"{home}/{file}")
         real = _real(folder)
-        return real / name if real and real.is_relative_to(home) else None
+        return Path(f"{real}/{name}") if f"{real}/".startswith(f"{home}/") else None
 
     def _target(self, path: Path) -> Path | None:
         """What is there, or what it links to, if that is in the world's folder."""
         real = _real(path)
-        return real if real and self._root in real.parents and real.exists() else None
+        return Path(real) if real.startswith(f"{self._root}/") and os.path.exists(real) else None
 
     def _elsewhere(self, name: str) -> Path:
         """A new path outside the home. It keeps the name, since an error may give a link's target."""
@@ -180,12 +180,13 @@ class Home:
         return folder / name
 
 
-def _real(path: Path | str) -> Path | None:
+def _real(path: Path | str) -> str:
+    """Empty if it leads nowhere."""
     try:
-        return Path(os.path.realpath(path, strict=os.path.ALLOW_MISSING))
+        return os.path.realpath(path, strict=os.path.ALLOW_MISSING)
     except OSError as error:
         if error.errno in (errno.ELOOP, errno.ENOTDIR):
-            return None
+            return ""
         raise
 
 
