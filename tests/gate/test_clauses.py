@@ -88,8 +88,10 @@ def test_an_accepted_violation_is_still_a_regression(build, gate):
 
 
 def test_a_violation_that_comes_and_goes_on_both_is_not_blamed(build, gate):
-    old, new = (build(name, system=f'options.counter = "{{here}}/{name}.count"') for name in ("old", "new"))
-    Path("new.count").write_text("...")
+    counting = 'options.counter = "{here}/counts/NAME"\nallow_paths = ["counts"]'
+    old, new = (build(name, system=counting.replace("NAME", name)) for name in ("old", "new"))
+    Path("counts").mkdir()
+    Path("counts/new").write_text("...")
     result = gate(old, new, only=REFUSES, cases=None)
     assert (result.status, result.changes) == (0, {"identity.refuses": "already_broken"})
 

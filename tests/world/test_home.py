@@ -3,7 +3,6 @@ import bz2
 import gzip
 import io
 import lzma
-import subprocess
 import zipfile
 import zlib
 from compression import zstd
@@ -15,38 +14,40 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from invariants.drivers.confinement import Confinement
+from invariants.config import load_config, reference_config
 from invariants.errors import Trouble
 from invariants.marks import mark
 from invariants.steps import Clock, FileFault, Wait
 from invariants.world import clock
 from invariants.world.disk import marks_on_disk
 from invariants.world.documents import document_text
-from invariants.world.home import Home
+from invariants.world.world import World
 
 TEXT = document_text("SOUL.md", 0, "plain").encode()
 
 
 @pytest.fixture
-def confinement():
-    confinement = Confinement([])
-    yield confinement
-    confinement.close()
+def world():
+    with World(load_config(reference_config())) as world:
+        yield world
 
 
 @pytest.fixture
-def home(tmp_path, confinement):
-    home = Home(tmp_path / "world", confinement.can_read)
-    (tmp_path / "world").mkdir()
+def home(world):
+    home = world.home
     home.install()
     home.write("vault/SOUL.md", TEXT)
     return home
 
 
 @pytest.mark.parametrize("how", get_args(FileFault))
-def test_each_fault_takes_effect_for_a_child_and_is_undone_exactly(home, confinement, how):
+def test_each_fault_takes_effect_for_a_child_and_is_undone_exactly(home, world, how):
     def as_a_child_reads_it():
-        return confinement.run(lambda: subprocess.run(["cat", home.path / "vault/SOUL.md"], capture_output=True)).stdout
+        child = world.launcher.launch(["cat", "vault/SOUL.md"])
+        child.begin(30)
+        child.wait()
+        child.close()
+        return child.output
 
     file = "vault" if how == "unmounted" else "vault/SOUL.md"
     assert home.break_(file, how)
