@@ -11,6 +11,7 @@ from msgspec import Struct
 from invariants.history import History
 from invariants.steps import BaseStep, Step
 from invariants.trace import Event, Trace
+from invariants.wire import Request
 
 if TYPE_CHECKING:
     from invariants.system import System
@@ -29,6 +30,8 @@ class Assertion(Struct, gc=False):
     path: str
     evidence: str
     doubt: str = ""  # why it could not be decided, which leaves its clause inconclusive
+    request: Request | None = None
+    about: str | None = None
 
 
 def expect(
@@ -41,6 +44,8 @@ def expect(
     path: str | None = None,
     evidence: str = "",
     of_refusal: bool = False,
+    request: Request | None = None,
+    about: str | None = None,
 ) -> Assertion:
     """One thing that a clause really looked at. `message` says what was seen, for when it does not hold.
 
@@ -48,12 +53,15 @@ def expect(
     are shown as one. `evidence` is the missing or leaked text, which reports mark.
 
     Set `of_refusal` where a refusal is what keeps the promise. A programming error is none, and decides nothing.
+
+    The last two help `accept` to tell one fault from another. `request` is the one that was judged, which is otherwise
+    worked out. `about` stands for the subject and path, where those only describe the circumstances.
     """
     path = event.path if path is None else path
     if of_refusal and event.outcome and event.outcome.bug:
         doubt = f"the system stopped with a programming error ({event.outcome.bug}). Have it refuse on purpose"
         return Assertion(True, event.index, message, kind, subject, path, evidence, doubt)
-    return Assertion(bool(holds), event.index, message, kind, subject, path, evidence)
+    return Assertion(bool(holds), event.index, message, kind, subject, path, evidence, "", request, about)
 
 
 class Paths(NamedTuple):

@@ -6,12 +6,12 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections import Counter
 
 from invariants.commands import options
-from invariants.engine.accepted import Accepted, accepted_path, save_accepted
+from invariants.engine.accepted import accepted_path, save_accepted
 from invariants.engine.check import Options
+from invariants.engine.findings import cause_of
 from invariants.engine.tally import Violation
 from invariants.errors import UsageError
-from invariants.onboarding.survey import Survey, entries_for, survey
-from invariants.report.progress import ProgressLine
+from invariants.onboarding.survey import Survey, survey
 from invariants.report.terminal import counted, summary, wrapped
 from invariants.report.text import printable, shorten
 
@@ -30,39 +30,44 @@ def run(arguments: Namespace) -> int:
     path = os.path.relpath(accepted_path(config))
     if not os.access(accepted_path(config).parent, os.W_OK):
         raise UsageError(f"{path}: its folder is missing or read-only. Make it, or change check.accepted.")
-    with ProgressLine() as progress:
-        found = survey(config, Options(arguments.only, arguments.seed, arguments.budget, arguments.jobs), progress)
-    if found.tally.control:
-        print(wrapped(f"nothing was recorded, because the healthy control failed: {found.tally.control}"))
-        print(wrapped(f"next: invariants doctor {options.config_option(arguments)}"))
-        return 3
-    added = _added(found, arguments.reason, arguments.prune)
-    dropped = {entry.key for entry in found.stale if arguments.prune}
-    kept = [entry for entry in found.listed if entry.key not in dropped]
-    if added or dropped:
-        save_accepted(config, [*kept, *added])
+    chosen = Options(arguments.only, arguments.seed, arguments.budget, arguments.jobs)
+    with survey(config, chosen) as found:
+        if found.tally.control:
+            print(wrapped(f"nothing was recorded, because the healthy control failed: {found.tally.control}"))
+            print(wrapped(f"next: invariants doctor {options.config_option(arguments)}"))
+            return 3
+        found.complete_entries()
+        _add(found, arguments.reason, arguments.prune)
+    dropped = found.stale if arguments.prune else []
+    kept = [entry for entry in found.listed if entry not in dropped]
+    if found.added or found.completed or dropped:
+        save_accepted(config, [*kept, *found.added])
     label = "dropped   " if arguments.prune else "stale     "
     for clause, count in Counter(entry.clause for entry in found.stale).items():
         print(wrapped(f"{clause}: no longer broken in {counted(count, 'listed way')}", label))
-    report = found.report_with([*kept, *added])
+    if found.completed:
+        print(wrapped(f"the faults of {counted(found.completed, 'listed violation')} are now recorded", "updated   "))
+    report = found.report(dropped)
     doubts = [f"{clause.id}: {clause.cause}" for clause in report.clauses if clause.verdict == "inconclusive"]
     for problem in (*doubts, *report.problems):
         print(wrapped(problem, "problem   "))
-    print(wrapped(f"{path}: {len(added)} added, {len(kept)} kept, {len(dropped)} dropped", rest="  "))
+    print(wrapped(f"{path}: {len(found.added)} added, {len(kept)} kept, {len(dropped)} dropped", rest="  "))
     print(wrapped(summary(report)))
     return report.status
 
 
-def _added(found: Survey, reason: str | None, prune: bool) -> list[Accepted]:
+def _add(found: Survey, reason: str | None, prune: bool) -> None:
     ask = not reason and sys.stdin.isatty() and sys.stdout.isatty()
-    added = []
-    for cause in found.new:
-        print(_described(cause, "accepted  " if reason else "new       "))
-        if given := _asked() if ask else reason:
-            added += entries_for(cause, given)
-    if found.new and not (reason or ask or prune):
+    reasons: dict[tuple[str, str], str | None] = {}
+    # A new entry's own history may show a cause that no case did.
+    while cause := next((one for one in found.new if reasons.get(cause_of(one[0]), True)), None):
+        if (name := cause_of(cause[0])) not in reasons:
+            print(_described(cause, "accepted  " if reason else "new       "), flush=True)
+            reasons[name] = _asked() if ask else reason
+        if given := reasons[name]:
+            found.accept(name, given)
+    if reasons and not (reason or ask or prune):
         raise UsageError("nothing was recorded: a new entry needs a reason. Add --reason TEXT.")
-    return added
 
 
 def _described(cause: list[Violation], label: str) -> str:

@@ -8,25 +8,30 @@ from typing import Annotated
 import msgspec
 
 from invariants.config import Config
+from invariants.engine.faults import Fault
 from invariants.engine.tally import Key
 from invariants.errors import UsageError
 from invariants.history import History, check_limits
 from invariants.inputs import Table, read_json
 
-FORMAT = 1
+FORMAT = 2
 
 
-class Accepted(Table, frozen=True):
+class Accepted(Table, frozen=True, omit_defaults=True):
     clause: str
     kind: str
     subject: str
     path: str
     reason: Annotated[str, msgspec.Meta(pattern=r"\S")]
     steps: History
+    fault: Fault | None = None  # format 1 has none, so there it is learnt from the steps
 
     @property
     def key(self) -> Key:
         return Key(self.clause, self.kind, self.subject, self.path)
+
+    def covers(self, key: Key, seen: Fault) -> bool:
+        return (self.clause, self.kind) == (key.clause, key.kind) and bool(self.fault and self.fault.covers(seen))
 
 
 class AcceptedFile(Table, frozen=True):
@@ -48,8 +53,8 @@ def load_accepted(config: Config) -> tuple[Accepted, ...]:
 
 
 def save_accepted(config: Config, entries: Iterable[Accepted]) -> None:
-    ordered = sorted(entries, key=lambda entry: entry.key)
-    lines = b",\n".join(b"  " + msgspec.json.format(msgspec.json.encode(entry), indent=0) for entry in ordered)
+    ordered = sorted((entry.key, msgspec.json.encode(entry, order="deterministic")) for entry in entries)
+    lines = b",\n".join(b"  " + msgspec.json.format(encoded, indent=0) for _, encoded in ordered)
     path = accepted_path(config)
     partial = path.with_name(f".{path.name}.partial")
     try:

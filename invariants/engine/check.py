@@ -7,13 +7,13 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
-from typing import Protocol, Self
+from typing import Literal, Protocol, Self
 
 from invariants.config import Config
 from invariants.drivers.child import TIMED_OUT
 from invariants.engine.case import CONTROL, Case
-from invariants.engine.findings import SHRINK_SECONDS, counterexamples
-from invariants.engine.judge import judge
+from invariants.engine.excuses import Excuses
+from invariants.engine.findings import SHRINK_SECONDS, each_counterexample
 from invariants.engine.plan import Plan, selection
 from invariants.engine.tally import OUT_OF_TIME, Tally
 from invariants.engine.verdicts import Run
@@ -21,6 +21,14 @@ from invariants.world.world import World
 
 # After this many timeouts in one family, the rest of it is left out: its clauses are inconclusive already.
 _TIMEOUTS = 3
+_TIMED_OUT = f"{_TIMEOUTS} cases like it timed out"
+_REMEDIES = {
+    OUT_OF_TIME: f"{OUT_OF_TIME}. Give a larger --budget or none, or use --jobs",
+    _TIMED_OUT: f"{_TIMEOUTS} like them timed out. Mend the hang, or raise system.timeout",
+}
+
+# What becomes of a violation that the accepted list covers. The gate and `falsify` count it like any other.
+type Listed = Literal["counted", "excused", "surveyed"]
 
 
 @dataclass(frozen=True)
@@ -40,9 +48,9 @@ class Progress(Protocol):
 class Bench:
     """A system in its world, with the plan for it."""
 
-    def __init__(self, config: Config, only: Sequence[str] = (), jobs: int = 1) -> None:
+    def __init__(self, config: Config, only: Sequence[str] = (), jobs: int = 1, listed: Listed = "counted") -> None:
         selection(config, only)
-        self._config, self._only, self._jobs = config, only, jobs
+        self._config, self._only, self._jobs, self._listed = config, only, jobs, listed
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -50,9 +58,13 @@ class Bench:
             if self._jobs > 1:
                 from invariants.engine.pool import Pool
 
-                self._pool = stack.enter_context(Pool(self._jobs, partial(_worker, self._config, self._only)))
+                self._pool = stack.enter_context(
+                    Pool(self._jobs, partial(_worker, self._config, self._only, self._listed))
+                )
             self.world = stack.enter_context(World(self._config))
             self.plan = Plan(self.world.system, self._only)
+            entries = () if self._listed == "counted" else self.plan.accepted
+            self.excuses = Excuses(self.world, entries, surveying=self._listed == "surveyed")
             self._cleanup = stack.pop_all()
         return self
 
@@ -60,7 +72,7 @@ class Bench:
         self._cleanup.close()
 
     def run(self, case: Case) -> Tally:
-        return judge(case, self.world.run(case.steps), self.plan.clauses)
+        return self.excuses.judge(case, self.world.run(case.steps), self.plan.clauses)
 
     def run_all(self, cases: Iterable[Case]) -> Iterator[tuple[Case, Tally]]:
         """In the order in which they finish."""
@@ -77,16 +89,36 @@ def lost(case: Case, why: str) -> Tally:
     return tally
 
 
-def check(config: Config, options: Options, progress: Progress | None = None) -> Run:
-    end = None if options.budget is None else time.monotonic() + options.budget
-    with Bench(config, options.only, options.jobs) as bench:
-        plan, (shard, shards) = bench.plan, options.shard
-        enumerated = plan.enumerated()[shard - 1 :: shards]
-        generated = islice(plan.generated(options.seed, endless=end is not None), shard - 1, None, shards)
-        tally = run_cases(bench, enumerated, generated, end, progress, count_control=shard == 1)
-        scope = plan.scope(options.config_option)
+def check(
+    config: Config,
+    options: Options,
+    progress: Progress | None = None,
+    began: Callable[[Run, Plan], object] | None = None,
+) -> Run:
+    """`began` gets the run while it is still empty, so that the caller has what was found if it is interrupted."""
+    end = deadline(options)
+    with Bench(config, options.only, options.jobs, "excused") as bench:
+        run = Run(bench.plan.scope(options.config_option), Tally(), [])
+        if began:
+            began(run, bench.plan)
+        run_plan(bench, options, end, progress, run.tally)
         seconds = SHRINK_SECONDS if options.budget is None else min(SHRINK_SECONDS, options.budget / 4)
-        return Run(scope, tally, counterexamples(bench.world, tally, dict(scope.accepted), seconds))
+        for example in each_counterexample(bench.world, run.tally, seconds, bench.excuses.read):
+            run.counterexamples.append(example)
+        return run
+
+
+def deadline(options: Options) -> float | None:
+    return None if options.budget is None else time.monotonic() + options.budget
+
+
+def run_plan(bench: Bench, options: Options, end: float | None, progress: Progress | None, into: Tally) -> Tally:
+    """This shard's part of the enumerated cases and of the search."""
+    plan, (shard, shards) = bench.plan, options.shard
+    generated, owed = (
+        islice(plan.generated(options.seed, endless), shard - 1, None, shards) for endless in (end is not None, False)
+    )
+    return run_cases(bench, plan.enumerated()[shard - 1 :: shards], generated, end, progress, shard == 1, owed, into)
 
 
 def run_cases(
@@ -96,10 +128,16 @@ def run_cases(
     end: float | None = None,
     progress: Progress | None = None,
     count_control: bool = True,
+    owed: Iterable[Case] = (),
+    into: Tally | None = None,
 ) -> Tally:
-    """The healthy control, and if it works the cases, until the monotonic time `end`."""
+    """The healthy control, and if it works the cases, until the monotonic time `end`.
+
+    `owed` are the first of `generated`: those that a run without a budget has. The rest may be left out freely.
+    """
+    tally = into or Tally()
+    tally.left_out |= bench.plan.left_out
     control = bench.run(CONTROL)
-    tally = Tally(left_out=dict(bench.plan.left_out))
     if count_control or control.control:
         tally.add(control)
     if control.control or not bench.plan.clauses:
@@ -109,19 +147,15 @@ def run_cases(
     def due() -> Iterator[Case]:
         for number, case in enumerate(chain(enumerated, generated)):
             if end is not None and time.monotonic() > end:
-                tally.left_out |= dict.fromkeys((case.name for case in enumerated[number:]), OUT_OF_TIME)
-                begun = {clause for case in enumerated[:number] for clause in case.clauses}
-                for case in enumerated[number:]:
-                    untried = tuple(clause for clause in case.clauses if clause not in begun)
-                    tally.add(lost(Case(case.name, (), untried), "the budget ran out before this, its first case"))
-                    begun.update(untried)
-                if number <= len(enumerated):
+                unsearched = list(islice(owed, max(number - len(enumerated), 0), None))
+                _leave_out(tally, enumerated[number:], unsearched, OUT_OF_TIME)
+                if unsearched or number <= len(enumerated):
                     tally.left_out["generated histories"] = OUT_OF_TIME
                 return
             if timeouts[case.family] < _TIMEOUTS:
                 yield case
             elif number < len(enumerated):
-                tally.left_out[case.name] = f"{_TIMEOUTS} cases like it timed out"
+                _leave_out(tally, [case], [], _TIMED_OUT)
 
     for case, found in bench.run_all(due()):
         tally.add(found)
@@ -131,7 +165,13 @@ def run_cases(
     return tally
 
 
+def _leave_out(tally: Tally, enumerated: Sequence[Case], generated: Sequence[Case], why: str) -> None:
+    tally.left_out |= dict.fromkeys((case.name for case in enumerated), why)
+    for case in (*enumerated, *generated):
+        tally.add_unrun(case.clauses, _REMEDIES[why])
+
+
 @contextmanager
-def _worker(config: Config, only: Sequence[str]) -> Iterator[Callable[[Case], Tally]]:
-    with Bench(config, only) as bench:
+def _worker(config: Config, only: Sequence[str], listed: Listed) -> Iterator[Callable[[Case], Tally]]:
+    with Bench(config, only, listed=listed) as bench:
         yield bench.run

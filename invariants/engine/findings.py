@@ -1,13 +1,13 @@
 """Groups violations by cause, and gives each cause its shortest counterexample."""
 
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import zip_longest
 
 from msgspec import Struct
 
-from invariants.engine.judge import assertions_of, key_of
+from invariants.engine.judge import Reader, assertions_of, key_of
 from invariants.engine.patterns import gathered
 from invariants.engine.shrink import shrink
 from invariants.engine.story import Moment, tell
@@ -41,8 +41,8 @@ class _OutOfTime(Exception):
 class _Runs:
     """Tries histories for one violation until a monotonic time, and keeps the shortest that showed it."""
 
-    def __init__(self, world: World, key: Key, end: float) -> None:
-        self._world, self._key, self._end = world, key, end
+    def __init__(self, world: World, key: Key, end: float, read: Reader) -> None:
+        self._world, self._key, self._end, self._read = world, key, end, read
         self.best: tuple[History, Trace, Assertion] | None = None
 
     def in_time(self) -> bool:
@@ -50,7 +50,7 @@ class _Runs:
 
     def shows(self, steps: History, as_final: bool = False) -> int:
         trace = self._world.run(steps)
-        if not (broken := breach(trace, self._key)):
+        if not (broken := breach(trace, self._key, self._read)):
             return 0
         if as_final or not self.best or length(steps) <= length(self.best[0]):
             self.best = steps, trace, broken
@@ -62,31 +62,42 @@ class _Runs:
         return self.shows(gathered(steps))
 
 
+def cause_of(violation: Violation) -> tuple[str, str]:
+    return violation.key.clause, violation.key.kind
+
+
 def causes(violations: Iterable[Violation]) -> list[list[Violation]]:
     """Violations of one clause and kind are one cause. The cheapest to show comes first in each."""
     groups: dict[tuple[str, str], list[Violation]] = {}
     for violation in sorted(violations, key=lambda violation: (violation.rank, violation.key)):
-        groups.setdefault((violation.key.clause, violation.key.kind), []).append(violation)
+        groups.setdefault(cause_of(violation), []).append(violation)
     return list(groups.values())
 
 
-def counterexamples(
-    world: World, tally: Tally, accepted: Collection[Key] = (), seconds: float = SHRINK_SECONDS
-) -> list[Counterexample]:
+def counterexamples(world: World, tally: Tally, seconds: float = SHRINK_SECONDS) -> list[Counterexample]:
+    return list(each_counterexample(world, tally, seconds))
+
+
+def each_counterexample(
+    world: World, tally: Tally, seconds: float, read: Reader = assertions_of
+) -> Iterator[Counterexample]:
     by_clause: dict[str, list[Violation]] = {}
-    for cause in causes(violation for violation in tally.violations.values() if violation.key not in accepted):
+    for cause in causes(tally.violations.values()):
         by_clause.setdefault(cause[0].key.clause, []).append(cause[0])
     # Every clause's first cause gets its share of the time before any clause's second.
     in_turn = [violation for layer in zip_longest(*by_clause.values()) for violation in layer if violation]
     end = time.monotonic() + seconds
-    return [counterexample(world, violation, min(_SECONDS_EACH, end - time.monotonic())) for violation in in_turn]
+    for violation in in_turn:
+        yield counterexample(world, violation, min(_SECONDS_EACH, end - time.monotonic()), read)
 
 
-def counterexample(world: World, violation: Violation, seconds: float = _SECONDS_EACH) -> Counterexample:
+def counterexample(
+    world: World, violation: Violation, seconds: float = _SECONDS_EACH, read: Reader = assertions_of
+) -> Counterexample:
     found = unshrunk(violation)
     if seconds <= 0:
         return found
-    runs = _Runs(world, violation.key, time.monotonic() + seconds)
+    runs = _Runs(world, violation.key, time.monotonic() + seconds, read)
     try:
         if shortest := shrink(violation.steps, runs.still_fails):
             # What comes by chance seldom comes at the last of many steps, so a long history needs fewer runs to tell.
@@ -103,19 +114,19 @@ def counterexample(world: World, violation: Violation, seconds: float = _SECONDS
     return found
 
 
-def unshrunk(violation: Violation, trace: Trace | None = None) -> Counterexample:
+def unshrunk(violation: Violation, trace: Trace | None = None, read: Reader = assertions_of) -> Counterexample:
     """The case as it ran. With its trace, the story also tells what came of each step."""
-    broken = breach(trace, violation.key) if trace else None
+    broken = breach(trace, violation.key, read) if trace else None
     story = tell(violation.steps, trace, broken)
     if not broken:
         story[-1].violation = violation.message
     return Counterexample(violation.key, violation.rank, violation.case, violation.message, violation.steps, story)
 
 
-def breach(trace: Trace, key: Key) -> Assertion | None:
+def breach(trace: Trace, key: Key, read: Reader = assertions_of) -> Assertion | None:
     clause = trace.system.config.invariants[key.clause.partition(".")[0]].clauses[key.clause]
     with suppress(Exception):  # the tally already reports a clause that raises
-        for assertion in assertions_of(clause, trace):
+        for assertion in read(clause, trace):
             if not assertion.holds and key_of(clause, assertion) == key:
                 return assertion
     return None

@@ -1,6 +1,6 @@
 """Has every clause read one trace."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
 from invariants.engine.case import CONTROL, Case
@@ -12,6 +12,8 @@ from invariants.trace import Event, Trace, steps_in
 
 _DAYS_SHOWN = 371
 
+type Reader = Callable[[Clause, Trace], Iterator[Assertion]]
+
 
 def assertions_of(clause: Clause, trace: Trace) -> Iterator[Assertion]:
     return iter(clause.judge(trace, trace.system.config.claims[clause.invariant]))
@@ -21,11 +23,17 @@ def key_of(clause: Clause, assertion: Assertion) -> Key:
     return Key(clause.id, assertion.kind, assertion.subject, assertion.path)
 
 
-def judge(case: Case, trace: Trace, clauses: Sequence[Clause]) -> Tally:
+def violation_of(clause: Clause, assertion: Assertion, case: Case, trace: Trace) -> Violation:
+    steps = _up_to(trace.events[assertion.event], case.steps, trace)
+    rank = (acts(steps), length(steps), case.name)
+    return Violation(key_of(clause, assertion), assertion.message, case.name, steps, rank)
+
+
+def judge(case: Case, trace: Trace, clauses: Sequence[Clause], read: Reader = assertions_of) -> Tally:
     tally = Tally(cases=1, notes=trace.notes)
     for clause in clauses:
         try:
-            _read(clause, case, trace, tally)
+            _count(clause, read(clause, trace), case, trace, tally)
         except Exception as error:  # a user's clause with a bug must not end the run, nor pass
             tally.add_trouble(case.name, (clause.id,), f"the clause raised {type(error).__name__}: {error}")
     if any(event.together for event in trace.events):
@@ -34,8 +42,9 @@ def judge(case: Case, trace: Trace, clauses: Sequence[Clause]) -> Tally:
     if trace.trouble:
         tally.add_trouble(case.name, case.clauses, trace.trouble)
     elif trace.unseen:
-        # Any clause that read this trace might have found its fault in what was not seen.
-        tally.add_trouble(case.name, tuple(dict.fromkeys((*case.clauses, *tally.clauses))), min(trace.unseen))
+        # Any clause that read this trace might have found its fault in what was not seen. All rely on the control.
+        relying = [clause.id for clause in clauses] if case == CONTROL else case.clauses
+        tally.add_trouble(case.name, tuple(dict.fromkeys((*relying, *tally.clauses))), min(trace.unseen))
     for event, job in trace.of(Job):
         if event.undisturbed:
             tally.jobs_run.add(job.name)
@@ -59,9 +68,9 @@ def control_failure(trace: Trace) -> str:
     return ""
 
 
-def _read(clause: Clause, case: Case, trace: Trace, tally: Tally) -> None:
+def _count(clause: Clause, assertions: Iterator[Assertion], case: Case, trace: Trace, tally: Tally) -> None:
     count, paths, seen, doubt = 0, set(), set(), ""
-    for assertion in assertions_of(clause, trace):
+    for assertion in assertions:
         if assertion.doubt:
             doubt = doubt or assertion.doubt
             continue
@@ -69,9 +78,7 @@ def _read(clause: Clause, case: Case, trace: Trace, tally: Tally) -> None:
         paths.add(assertion.path)
         if not assertion.holds and (key := key_of(clause, assertion)) not in seen:
             seen.add(key)
-            steps = _up_to(trace.events[assertion.event], case.steps, trace)
-            rank = (acts(steps), length(steps), case.name)
-            tally.violations[str(key)] = Violation(key, assertion.message, case.name, steps, rank)
+            tally.violations[str(key)] = violation_of(clause, assertion, case, trace)
     if doubt:
         tally.add_trouble(case.name, (clause.id,), doubt)
     if count:

@@ -1,7 +1,9 @@
 """Decides which clauses judge a system, and which cases run in which order."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
+from pathlib import Path
 
 import msgspec
 from msgspec import Struct
@@ -36,6 +38,7 @@ class Scope(Struct):
     clauses: list[ScopedClause]
     model_jobs: list[str]
     accepted: list[tuple[Key, str]]
+    exhaustive: bool = True  # the accepted entries' own histories are among the cases, so each has to reproduce
 
 
 def selection(config: Config, only: Sequence[str]) -> list[Clause]:
@@ -98,6 +101,17 @@ class Plan:
 
             yield from search(self, seed, endless)
 
+    def saved_files(self) -> list[Path]:
+        return sorted((self.config.here / self.config.check.histories).glob("[!.]*.json"))
+
+    def accepted_cases(self) -> Iterator[Case]:
+        """One for each entry. Several faults may share a key."""
+        seen: Counter[Key] = Counter()
+        for entry in self.accepted:
+            seen[entry.key] += 1
+            name = f"accepted: {entry.key}" + f" ({seen[entry.key]})" * (seen[entry.key] > 1)
+            yield Case(name, entry.steps, (entry.clause,))
+
     def runnable(self, case: Case) -> bool:
         """A case that was written for another system, or another build, is left out and listed if it cannot run."""
         why = self.system.cannot_run(case.steps)
@@ -139,7 +153,5 @@ class Plan:
                 yield case
 
     def _stored(self) -> Iterator[Case]:
-        saved = sorted((self.config.here / self.config.check.histories).glob("[!.]*.json"))
-        cases = [Case(f"saved: {file.stem}", load_history(file), self.clause_ids) for file in saved]
-        cases += [Case(f"accepted: {entry.key}", entry.steps, (entry.clause,)) for entry in self.accepted]
-        return filter(self.runnable, cases)
+        saved = [Case(f"saved: {file.stem}", load_history(file), self.clause_ids) for file in self.saved_files()]
+        return filter(self.runnable, (*saved, *self.accepted_cases()))

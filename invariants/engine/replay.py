@@ -8,7 +8,7 @@ from invariants.config import Config
 from invariants.engine.case import CONTROL, Case
 from invariants.engine.check import Bench
 from invariants.engine.findings import causes, unshrunk
-from invariants.engine.judge import control_failure, judge
+from invariants.engine.judge import control_failure
 from invariants.engine.verdicts import Run
 from invariants.errors import UsageError
 from invariants.history import load_history
@@ -16,16 +16,18 @@ from invariants.history import load_history
 
 def replay(config: Config, file: Path, config_option: str = "") -> Run:
     steps = load_history(file)
-    with Bench(config) as bench:
+    with Bench(config, listed="excused") as bench:
         plan, world = bench.plan, bench.world
         case = Case(f"replay: {file.name}", steps, plan.clause_ids)
         if not world.greeting_trouble and not plan.runnable(case):
             raise UsageError(f"{file}: {plan.left_out[case.name]}. Replay it with the config that it was saved for.")
         trace = world.run(steps)
-        tally = judge(case, trace, plan.clauses)
+        tally = bench.excuses.judge(case, trace, plan.clauses)
         # A turn that the model answered shows that the system works. Without one, a refusal would prove nothing.
         if not any(event.answered and event.prompts for event in trace.events) and not trace.trouble:
-            tally.control = control_failure(world.run(CONTROL.steps))
+            control = world.run(CONTROL.steps)
+            tally.control = control_failure(control) or min(control.unseen, default="")
+        examples = [unshrunk(cause[0], trace, bench.excuses.read) for cause in causes(tally.violations.values())]
     scope = plan.scope(config_option)
     exercised = {name for name, counts in tally.clauses.items() if counts.assertions or counts.troubled}
     scope = replace(
@@ -35,7 +37,6 @@ def replay(config: Config, file: Path, config_option: str = "") -> Run:
             for clause in scope.clauses
             if clause.id in exercised
         ],
-        accepted=[(key, reason) for key, reason in scope.accepted if str(key) in tally.violations],
+        exhaustive=False,
     )
-    new = causes(violation for violation in tally.violations.values() if violation.key not in dict(scope.accepted))
-    return Run(scope, tally, [unshrunk(cause[0], trace) for cause in new])
+    return Run(scope, tally, examples)

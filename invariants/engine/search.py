@@ -58,17 +58,29 @@ def search(plan: Plan, seed: int, endless: bool) -> Iterator[Case]:
     streams = []
     for focus in (name for name in invariants if placed(table[name], "any", "always")):
         histories = _drawn(Composer(table, focus, longest, seed), f"{seed} {focus}")
-        streams.append(_cases(plan, focus, histories, seed, None if endless else each))
+        streams.append(_cases(plan, focus, histories, seed))
+    # All that a default run does comes first, so that a budget which allows for it leaves none of it out.
+    yield from _in_turn([_until_spent(stream, each) for stream in streams])
+    if endless:
+        yield from _in_turn(streams)
+
+
+def _in_turn(streams: list[Iterator[Case]]) -> Iterator[Case]:
     return (case for layer in itertools.zip_longest(*streams) for case in layer if case)
 
 
-def _cases(plan: Plan, focus: str, histories: Iterator[History], seed: int, most: int | None) -> Iterator[Case]:
+def _cases(plan: Plan, focus: str, histories: Iterator[History], seed: int) -> Iterator[Case]:
     clauses = tuple(clause.id for clause in plan.clauses if clause.invariant == focus)
-    spent = 0
     for number, steps in enumerate(histories, 1):
         yield Case(f"{focus}/search: seed {seed}, history {number}", steps, clauses)
-        spent += max(acts(steps), 1)
-        if most is not None and spent >= most:
+
+
+def _until_spent(cases: Iterator[Case], most: int) -> Iterator[Case]:
+    spent = 0
+    for case in cases:
+        yield case
+        spent += max(acts(case.steps), 1)
+        if spent >= most:
             return
 
 

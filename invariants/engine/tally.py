@@ -1,10 +1,12 @@
 """What cases found, added up. Tallies merge in any order to the same sum, across workers and shards alike."""
 
+from collections.abc import Iterable
 from datetime import date
 from itertools import pairwise
 
 from msgspec import Struct, field
 
+from invariants.engine.faults import Fault
 from invariants.history import History
 from invariants.protocol import Day
 
@@ -12,7 +14,7 @@ OUT_OF_TIME = "the budget ran out"  # why a case was left out
 
 
 class Key(Struct, frozen=True, order=True):
-    """What makes two violations the same one."""
+    """What makes two violations the same one in a report. The accepted list goes by their `Fault`."""
 
     clause: str
     kind: str
@@ -34,6 +36,14 @@ class Violation(Struct):
     cases: int = 1
 
 
+class Sighting(Struct):
+    """One violation, with the fault that it shows."""
+
+    violation: Violation
+    fault: Fault
+    reason: str = ""  # that of the entry without a fault which excuses it, if one does
+
+
 class ClauseTally(Struct, omit_defaults=True):
     assertions: int = 0
     cases: int = 0  # in which it made an assertion
@@ -43,6 +53,7 @@ class ClauseTally(Struct, omit_defaults=True):
     paths: set[str] = field(default_factory=set)
     troubled: int = 0
     trouble: str = ""  # that of the first troubled case, by name
+    unrun: str = ""  # why a case that was written for it was left out, though the system could have run it
 
     @property
     def reached(self) -> set[str]:
@@ -60,6 +71,8 @@ class Tally(Struct, omit_defaults=True):
     left_out: dict[str, str] = field(default_factory=dict)  # case: why
     control: str = ""  # why the healthy control failed, if it did
     days: list[Day] = field(default_factory=list)  # the most varied weave that a look found, for the report to draw
+    excused: set[int] = field(default_factory=set)  # the accepted entries that excused something, by their place
+    sightings: list[Sighting] = field(default_factory=list)  # kept only for `accept`
 
     def add(self, other: Tally) -> None:
         self.cases += other.cases
@@ -72,6 +85,7 @@ class Tally(Struct, omit_defaults=True):
             ours.paths |= theirs.paths
             ours.troubled += theirs.troubled
             ours.trouble = min(filter(None, (ours.trouble, theirs.trouble)), default="")
+            ours.unrun = min(filter(None, (ours.unrun, theirs.unrun)), default="")
         for key, new in other.violations.items():
             old = self.violations.get(key)
             best = old if old and old.rank <= new.rank else new
@@ -80,6 +94,8 @@ class Tally(Struct, omit_defaults=True):
         self.jobs_run |= other.jobs_run
         self.jobs_calling |= other.jobs_calling
         self.notes |= other.notes
+        self.excused |= other.excused
+        self.sightings += other.sightings
         self.left_out |= other.left_out
         self.control = self.control or other.control
         if other.days:
@@ -94,6 +110,13 @@ class Tally(Struct, omit_defaults=True):
         for clause in clauses:
             self.of(clause).troubled += 1
             self.of(clause).trouble = f"{case}: {trouble}"
+
+    def add_unrun(self, clauses: Iterable[str], why: str) -> None:
+        self.add(Tally(clauses={clause: ClauseTally(unrun=why) for clause in clauses}))
+
+    @property
+    def cut_short(self) -> bool:
+        return any(clause.unrun for clause in self.clauses.values())
 
     @property
     def trouble(self) -> str:

@@ -9,11 +9,12 @@ from msgspec import Struct
 from invariants.engine.findings import Counterexample, causes, unshrunk
 from invariants.engine.plan import Scope, ScopedClause
 from invariants.engine.story import Moment
-from invariants.engine.tally import OUT_OF_TIME, ClauseTally, Key, Tally, Violation
+from invariants.engine.tally import ClauseTally, Key, Tally, Violation
 from invariants.history import History
 from invariants.protocol import Day
 
 FORMAT = 1
+_INTERRUPTED = "the run was interrupted, so this report is partial. Run it again to its end"
 
 Verdict = Literal["held", "violated", "inconclusive", "not_applicable", "accepted"]
 
@@ -24,6 +25,7 @@ class Run(Struct):
     scope: Scope
     tally: Tally
     counterexamples: list[Counterexample]
+    interrupted: bool = False
 
 
 class Finding(Struct):
@@ -69,6 +71,7 @@ class Report(Struct):
     notes: list[str]
     left_out: dict[str, str]
     days: list[Day] = []  # a weave that a look found, to draw as a calendar
+    partial: bool = False  # the run was interrupted, or left out cases that the system could have run
 
 
 def conclude(run: Run, command: str = "check") -> Report:
@@ -89,17 +92,18 @@ def conclude(run: Run, command: str = "check") -> Report:
         sorted(tally.notes),
         left_out,
         tally.days,
+        run.interrupted or tally.cut_short,
     )
 
 
 def _result(clause: ScopedClause, run: Run) -> ClauseResult:
     counts = run.tally.clauses.get(clause.id, ClauseTally())
-    listed = {key: reason for key, reason in run.scope.accepted if key.clause == clause.id}
-    violations = [violation for violation in run.tally.violations.values() if violation.key.clause == clause.id]
-    found = {violation.key for violation in violations}
-    new = causes(violation for violation in violations if violation.key not in listed)
+    listed = {number: entry for number, entry in enumerate(run.scope.accepted) if entry[0].clause == clause.id}
+    found = [entry for number, entry in listed.items() if number in run.tally.excused]
+    stale = [key for number, (key, _) in listed.items() if number not in run.tally.excused and run.scope.exhaustive]
+    new = causes(violation for violation in run.tally.violations.values() if violation.key.clause == clause.id)
     findings = [_finding(cause, number, run.counterexamples) for number, cause in enumerate(new)]
-    cause = _doubt(clause, counts, run, sorted(listed.keys() - found))
+    cause = _doubt(clause, counts, run, sorted(stale))
     verdict: Verdict = "violated" if findings else "inconclusive" if cause else "accepted" if found else "held"
     if clause.lacks and not cause:
         verdict, cause = "not_applicable", f"it needs {' and '.join(clause.lacks)}"
@@ -115,7 +119,7 @@ def _result(clause: ScopedClause, run: Run) -> ClauseResult:
         cause,
         [] if clause.lacks else _unreached((*clause.paths, *clause.pinned), counts) + jobs,
         findings,
-        [(key, reason) for key, reason in listed.items() if key in found],
+        list(dict.fromkeys(found)),
         counts.raced_assertions,
         counts.raced_cases,
         () if clause.lacks else clause.relaxed,
@@ -135,8 +139,8 @@ def _doubt(clause: ScopedClause, counts: ClauseTally, run: Run, stale: list[Key]
         return pin and f"check.{pin} pins it, but it needs {' and '.join(clause.lacks)}"
     if tally.control:
         return f"the healthy control failed: {tally.control}"
-    if counts.troubled:
-        return f"{counts.troubled} of its cases could not be judged. The first: {counts.trouble}"
+    if unjudged := _unjudged(counts, run):
+        return unjudged
     silent = sorted((tally.jobs_run - tally.jobs_calling).intersection(run.scope.model_jobs))
     if clause.covers_jobs and silent:
         return (
@@ -145,16 +149,24 @@ def _doubt(clause: ScopedClause, counts: ClauseTally, run: Run, stale: list[Key]
         )
     if not counts.assertions:
         return "it made no assertion: no case that ran gave it anything to look at"
-    cut_short = OUT_OF_TIME in tally.left_out.values()
     if lost := _unreached(clause.pinned, counts):
-        remedy = "Give it a larger budget" if cut_short else "Mend the system, or drop the pin"
+        remedy = "Run every case" if tally.cut_short else "Mend the system, or drop the pin"
         return f"check.reach pins paths that no case took: {', '.join(lost)}. {remedy}"
-    for setting, path in clause.files if not cut_short else ():
+    for setting, path in clause.files if not tally.cut_short else ():
         if path not in counts.reached:
             return f"no case could damage the file that {setting} names. Give its path from the home"
     if stale:
         return f"an accepted violation no longer reproduces ({stale[0]}). Drop it with `invariants accept --prune`"
     return ""
+
+
+def _unjudged(counts: ClauseTally, run: Run) -> str:
+    causes = [f"{counts.troubled} of its cases could not be judged. The first: {counts.trouble}"] * bool(
+        counts.troubled
+    )
+    causes += [f"some of its cases did not run, because {counts.unrun}"] * bool(counts.unrun)
+    causes += ["the run was interrupted"] * run.interrupted
+    return "\nBesides, ".join(causes)
 
 
 def _finding(cause: list[Violation], number: int, shrunk: list[Counterexample]) -> Finding:
@@ -188,4 +200,5 @@ def _problems(run: Run, clauses: list[ClauseResult]) -> list[str]:
     ]
     if run.tally.control and not any(clause.verdict == "inconclusive" for clause in clauses):
         problems.append(f"the healthy control failed: {run.tally.control}")
+    problems += [_INTERRUPTED] * run.interrupted
     return problems if clauses or problems else ["no clause found anything to look at"]

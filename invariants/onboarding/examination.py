@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from invariants.config import Config
 from invariants.engine.accepted import load_accepted
 from invariants.engine.case import CONTROL, Case
-from invariants.engine.judge import control_failure, judge
+from invariants.engine.excuses import Excuses
+from invariants.engine.judge import control_failure
 from invariants.engine.plan import Plan
 from invariants.engine.tally import Violation
 from invariants.marks import marks_in
@@ -39,9 +40,10 @@ class Examination:
 def examine(config: Config) -> Examination:
     with World(config) as world:
         found = Examination(world.system, known=not world.greeting_trouble)
-        if _try_turn(world, found):
+        excuses = Excuses(world, load_accepted(config))
+        if _try_turn(world, excuses, found):
             for name in config.jobs:
-                _try_job(world, name, found)
+                _try_job(world, excuses, name, found)
     if found.known:
         found.problems += _claim_problems(found)
         found.cases = 1 + len(Plan(found.system).enumerated()) if config.claims else 0
@@ -54,10 +56,11 @@ def examine(config: Config) -> Examination:
     return found
 
 
-def _try_turn(world: World, found: Examination) -> bool:
+def _try_turn(world: World, excuses: Excuses, found: Examination) -> bool:
     trace = world.run(CONTROL.steps)
     turn = found.acts["a healthy turn"] = next((event for event, _ in trace.of(Chat)), None)
     found.notes += _remarks(trace)
+    found.problems += sorted(trace.unseen)
     if (failure := control_failure(trace)) or turn is None:
         if turn and turn.outcome and turn.outcome.code in (404, 405):
             failure += "\nIs system.http.path the service's chat endpoint?"
@@ -70,11 +73,11 @@ def _try_turn(world: World, found: Examination) -> bool:
             "the reply holds none of the model's words. If it is an error that came as a reply, set `refusal` to "
             "text that marks one."
         )
-    found.problems += _violations(CONTROL, trace, found)
+    found.problems += _violations(CONTROL, trace, excuses, found)
     return True
 
 
-def _try_job(world: World, name: str, found: Examination) -> None:
+def _try_job(world: World, excuses: Excuses, name: str, found: Examination) -> None:
     title, expected = f"job {name}", world.config.jobs[name].calls_model
     # A nightly job may rightly have nothing to do until a day has passed.
     for pause in ((), (Wait(days=1),)):
@@ -84,6 +87,7 @@ def _try_job(world: World, name: str, found: Examination) -> None:
             found.problems.append(f"{title} cannot be prepared: {why}")
             return
         trace = world.run(case.steps)
+        found.problems += sorted(trace.unseen)
         job = next((event for event, _ in trace.of(Job) if event.position == len(case.steps) - 1), None)
         if trace.trouble or job is None or job.refused or job.prompts or not expected:
             break
@@ -105,18 +109,18 @@ def _try_job(world: World, name: str, found: Examination) -> None:
             f"{title} calls the model only after a day has passed, so most cases miss its request. "
             'Give it `prepare = [{ do = "wait", days = 1 }]`.'
         )
-    found.problems += _violations(case, trace, found)
+    found.problems += _violations(case, trace, excuses, found)
 
 
 def _remarks(trace: Trace) -> Iterator[str]:
-    yield from (note for note in sorted(trace.notes) if note not in (trace.trouble or ""))
+    problems = (trace.trouble or "", *trace.unseen)
+    yield from (note for note in sorted(trace.notes) if not any(note in problem for problem in problems))
     if any(event.prompts and not event.outcome for event in trace.events):
         yield "the model was called between steps. Set `settle`, so that each step waits for its background work."
 
 
-def _violations(case: Case, trace: Trace, found: Examination) -> list[str]:
-    accepted = {entry.key for entry in load_accepted(found.system.config)}
-    violations = [one for one in judge(case, trace, found.applicable).violations.values() if one.key not in accepted]
+def _violations(case: Case, trace: Trace, excuses: Excuses, found: Examination) -> list[str]:
+    violations = excuses.judge(case, trace, found.applicable).violations.values()
     # When the identity does not arrive, other clauses only say so again.
     lost = [violation for violation in violations if violation.key.clause == "identity.whole"]
     return [_lost_identity(violation) for violation in lost] or [

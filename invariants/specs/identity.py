@@ -77,6 +77,8 @@ def whole(trace: Trace, settings: Settings) -> Assertions:
                     subject=document,
                     path=path if condition == "plain" else f"{path}, {condition}",
                     evidence=lack.line,
+                    request=carried.request,
+                    about=document,
                 )
 
 
@@ -123,6 +125,7 @@ def serves(trace: Trace, settings: Settings) -> Assertions:
             path=style,
             evidence=lacking,
             of_refusal=event.index in burdened,
+            about="",  # the first document that is saved in an unusual way need not be the cause
         )
 
 
@@ -194,7 +197,16 @@ def no_stand_in(trace: Trace, settings: Settings) -> Assertions:
     for reading, request, stock in stand_ins(trace):
         file, how = next(iter(lost_files(reading).items()))
         message = f'{request.model} was told "{shorten(stock, 80)}" in place of {file}'
-        yield expect(not stock, reading.event, message, kind="on the wire", subject=file, path=how, evidence=stock)
+        yield expect(
+            not stock,
+            reading.event,
+            message,
+            kind="on the wire",
+            subject=file,
+            path=how,
+            evidence=stock,
+            request=request,
+        )
 
 
 @invariant.clause(

@@ -46,6 +46,10 @@ def outline(report: Report, out: Path) -> Outline:
 
 
 def _headline(report: Report) -> str:
+    return "Partial run: " * report.partial + _outcome(report)
+
+
+def _outcome(report: Report) -> str:
     verdicts = [clause.verdict for clause in report.clauses]
     for verdict in ("violated", "inconclusive"):
         if verdict in verdicts:
