@@ -1,15 +1,8 @@
 import ast
-import os
 import select
-import signal
 import socket
-import subprocess
-import sys
-import time
-from contextlib import suppress
 from pathlib import Path
 
-import psutil
 import pytest
 
 ROOT = Path(__file__).parents[2]
@@ -63,36 +56,6 @@ def test_a_prompt_that_no_clause_could_read_is_not_passed_over(project):
     assert "did not understand POST /v9/converse" in project.clause()["cause"]
     project.configure("strays", options=', url = "{model_url}/v9/converse"', system='ignore = ["/v9/converse"]')
     assert project.run("check") == 0
-
-
-def interrupt(folder, number, options, delay):
-    """Interrupt a check that would run for a minute, and return what it left: processes, temporary files, reports."""
-    scratch = folder / "tmp"
-    scratch.mkdir(exist_ok=True)
-    command = [sys.executable, "-m", "invariants", "check", "--budget", "60", *options]
-    environment = {**os.environ, "TMPDIR": str(scratch)}
-    with subprocess.Popen(command, cwd=folder, env=environment, start_new_session=True, stderr=subprocess.PIPE) as run:
-        while not any(scratch.iterdir()):
-            time.sleep(0.002)
-        time.sleep(delay)
-        # Ctrl-C goes to the whole group, and SIGTERM to the one process.
-        os.killpg(run.pid, number) if number == signal.SIGINT else run.send_signal(number)
-        assert (run.communicate(timeout=40)[1].splitlines()[-1:], run.returncode) == ([b"interrupted"], 130)
-    left = [*scratch.iterdir(), *folder.glob("reports/latest/[!.]*")]
-    for process in psutil.process_iter():
-        with suppress(psutil.Error):
-            left += [process] * process.environ().get("TMPDIR", "").startswith(str(scratch))
-    return left
-
-
-@pytest.mark.parametrize(
-    ("number", "jobs", "delay"),
-    [(signal.SIGINT, "1", 0), (signal.SIGTERM, "1", 0.6), (signal.SIGINT, "2", 0.8), (signal.SIGTERM, "2", 0.03)],
-)
-def test_an_interrupted_run_leaves_nothing(project, number, jobs, delay):
-    project.run("check")
-    project.configure(check="")
-    assert interrupt(project.path, number, ["--jobs", jobs], delay) == []
 
 
 @pytest.mark.parametrize(

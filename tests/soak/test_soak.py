@@ -18,7 +18,7 @@ from invariants.engine.check import Bench
 from invariants.engine.judge import judge
 from invariants.history import unrolled
 from invariants.steps import Chat, Crash, Job, Look, Remember, Work
-from tests.engine.test_safety import interrupt
+from tests.engine.test_interrupts import interrupt
 
 
 def test_twenty_runs_with_both_cores_loaded_agree(tmp_path):
@@ -37,7 +37,9 @@ def test_twenty_runs_with_both_cores_loaded_agree(tmp_path):
 def test_an_interrupt_at_any_moment_leaves_nothing(tmp_path, attempt):
     choose = random.Random(attempt)
     options = ["--reference", "--jobs", choose.choice("12")]
-    assert interrupt(tmp_path, choose.choice([signal.SIGINT, signal.SIGTERM]), options, 2 * choose.random() ** 2) == []
+    number = choose.choice([signal.SIGINT, signal.SIGTERM])
+    assert interrupt(tmp_path, number, options, 2 * choose.random() ** 2) == []
+    assert all(json.loads(file.read_text())["partial"] for file in tmp_path.glob("reports/latest/report.json"))
 
 
 def test_the_reference_survives_a_thousand_kills_at_random_moments(monkeypatch):
