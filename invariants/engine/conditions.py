@@ -13,6 +13,7 @@ from invariants.trace import Event, Trace
 
 LONG_MESSAGE = 200  # characters
 CHARACTERS = "characters said"
+PATH = "the path "
 # The absence of something is a condition too. Leaving steps out can bring these on.
 FIRST_TURN, NOT_STREAMED, NOT_TWICE_RUNNING = ABSENCES = "a first turn", "not streamed", "not twice running"
 
@@ -54,7 +55,7 @@ def repeats(trace: Trace, index: int) -> bool:
 
 def named_by(path: str, event: Event) -> dict[str, int]:
     """The conditions that only the clause knows of."""
-    return {f"the path {part}": 1 for part in path.split(", ") if part not in (*_ROUTES, event.path)}
+    return {PATH + part: 1 for part in path.split(", ") if part not in (*_ROUTES, event.path)}
 
 
 def _of_a_turn(chat: Chat, first: bool) -> Iterator[str]:

@@ -9,7 +9,7 @@ from invariants.engine.accepted import Accepted
 from invariants.engine.case import Case
 from invariants.engine.faults import Fault
 from invariants.engine.judge import assertions_of, judge, key_of, violation_of
-from invariants.engine.learning import Learner, on_its_path
+from invariants.engine.learning import Learner
 from invariants.engine.sightings import faults_of
 from invariants.engine.tally import Key, Sighting, Tally
 from invariants.history import length
@@ -80,7 +80,10 @@ class Excuses:
         return []
 
     def _is_shown(self, number: int, seen: Fault) -> bool:
-        return not seen.request or any(on_its_path(one.fault).covers(seen) for one in self._shown(number))
+        """Under the entry's own key, it only has to be the same request."""
+        if not seen.request or any(one.fault.is_like(seen) for one in self._shown(number)):
+            return True
+        return any(fault.is_like(seen) for fault in self._learnt(number))
 
     def _shown_by(self, number: int) -> list[Sighting]:
         """An entry's history ends with its violation. One that comes earlier was not there when it was accepted."""

@@ -4,12 +4,14 @@ from typing import Literal
 
 from invariants.inputs import Table
 
+Role = Literal["reply", "aside", "unknown"]  # whether a request's answer is the one that the person got
+
 
 class Asked(Table, frozen=True, omit_defaults=True):
     """The request that was at fault."""
 
     model: str  # a digest
-    role: Literal["reply", "aside", "unknown"]  # whether its answer is the one that the person got
+    role: Role
     attempt: Literal["first", "retry", "fallback"]
     wording: frozenset[str] = frozenset()  # a digest of each word that is the system's own
     # These describe one sighting, and are not saved.
@@ -20,7 +22,9 @@ class Asked(Table, frozen=True, omit_defaults=True):
         if {self.role, seen.role} == {"reply", "aside"}:
             return False
         # A reply's wording changes with all that is remembered, and its role is enough to know it by.
-        if self.role != "reply" and not (self.wording <= seen.words if self.wording else not seen.wording):
+        if self.role != "reply" and not self.wording <= seen.words:
+            return False
+        if seen.role == "aside" and seen.wording and not self.wording:
             return False
         if seen.rerouted and self.attempt == "first" and (seen.attempt == "first" or self.stands_out):
             return True

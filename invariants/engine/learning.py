@@ -61,7 +61,8 @@ class Learner:
         for strict in (False, True):  # without its conditions of absence, a history may slip to another fault
             if (found := _Inquiry(self, seen, strict).result()) and found.fault.covers(seen.fault):
                 return found
-        return Sighting(seen.violation, on_its_path(seen.fault))
+        # For want of its needs, the key's path has to tell it from others.
+        return Sighting(seen.violation, replace(seen.fault, needs={}, request=_saved(seen.fault.request)))
 
     def neighbours(self, steps: History) -> Iterator[History]:
         """Where another seed may meet the same cause: after each other kind of failure, and in each job."""
@@ -71,11 +72,6 @@ class Learner:
                 yield tuple(replace(step, how=how) if isinstance(step, Fail) else step for step in flat)
         if any(isinstance(step, Edit) for step in flat) and isinstance(flat[-1], Chat):
             yield from ((*flat[:-1], *system.job(job)) for job in system.model_jobs)
-
-
-def on_its_path(fault: Fault) -> Fault:
-    """For want of its needs, the key's path has to tell it from others."""
-    return replace(fault, needs={}, request=_saved(fault.request))
 
 
 def _saved(request: Asked | None) -> Asked | None:
@@ -94,6 +90,7 @@ class _Inquiry:
         self._clause = learner.world.config.clauses[seen.violation.key.clause]
         self._best = seen
         self._trials = 0
+        self._paths: set[str | None] = set()  # those on which the first history shows faults of this kind
         self._ever_sound = False  # the same request was also sent without the fault
 
     def result(self) -> Sighting | None:
@@ -126,6 +123,7 @@ class _Inquiry:
     def _comes_again(self) -> bool:
         """Words that differ between two runs of one history come by chance, and are no part of its wording."""
         fault, again = self._seen.fault, [one.fault for one in self._of_its_kind(self._steps)]
+        self._paths = {fault.path, *(one.path for one in again)}
         if any(fault.is_like(one) for one in again):
             return True
         if not (asked := fault.request):
@@ -161,8 +159,13 @@ class _Inquiry:
 
     def _bare(self, fault: Fault) -> Fault:
         ignored = (conditions.CHARACTERS, *(() if self._strict else conditions.ABSENCES))
-        needs = {name: count for name, count in fault.needs.items() if name not in ignored}
+        needs = {name: count for name, count in self._telling(fault).items() if name not in ignored}
         return replace(self._steady(fault), needs=needs, path=None)
+
+    def _telling(self, fault: Fault) -> dict[str, int]:
+        """A path that came only with leaving steps out names the circumstances, and not what was wrong."""
+        moved = fault.path not in self._paths
+        return {name: count for name, count in fault.needs.items() if not (moved and name.startswith(conditions.PATH))}
 
     def _look_for_a_sound_one(self, steps: History, found: list[Sighting]) -> None:
         fault = self._best.fault
@@ -193,7 +196,7 @@ class _Inquiry:
     def _needs(self) -> dict[str, int]:
         """Of the shortest history's conditions, those that every variation with the fault had too."""
         fault = self._steady(self._best.fault)
-        needs = dict(fault.needs)
+        needs = self._telling(fault)
         if _longest_message(self._steps) <= conditions.LONG_MESSAGE:
             needs.pop(conditions.CHARACTERS, None)
         for steps in self._variations():

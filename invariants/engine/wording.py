@@ -6,9 +6,9 @@ from hashlib import blake2s
 
 import msgspec
 
-from invariants.engine.faults import Asked
+from invariants.engine.faults import Asked, Role
 from invariants.marks import marks_in
-from invariants.steps import Chat, Fail, Listing
+from invariants.steps import Chat, Fail, Job, Listing
 from invariants.trace import Event, Trace
 from invariants.wire import Request
 
@@ -30,15 +30,9 @@ def describe(request: Request, event: Event, trace: Trace) -> Asked:
     words = frozenset().union(*(_words(message.text) for message in request.messages))
     given = trace.derive(_given)
     named = isinstance(event.step, Chat) and event.step.model == request.model
-    delivered = [one for one in event.prompts if marks_in(one.reply) & marks_in(event.delivered)]
-    plain = isinstance(event.step, Chat) and len(delivered) == 1 and not event.together
     return Asked(
         digest(request.model),
-        "unknown"
-        if not plain or request.fault or request.scripted
-        else "reply"
-        if delivered[0] is request
-        else "aside",
+        _role(request, event),
         "first" if first is request else "retry" if first.model == request.model else "fallback",
         # As a substring, since a system may cut the person's text in the middle of a word.
         frozenset(digest(word) for word in words if word not in given),
@@ -57,6 +51,15 @@ def first_attempt(request: Request, event: Event) -> Request:
                 break
             first = earlier
     return first
+
+
+def _role(request: Request, event: Event) -> Role:
+    if isinstance(event.step, Job) and not event.together:
+        return "aside"
+    delivered = [one for one in event.prompts if marks_in(one.reply) & marks_in(event.delivered)]
+    if len(delivered) != 1 or event.together or request.fault or request.scripted:
+        return "unknown"
+    return "reply" if delivered[0] is request else "aside"
 
 
 def _question(request: Request) -> frozenset[str]:

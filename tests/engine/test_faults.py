@@ -158,3 +158,27 @@ def test_a_list_of_format_1_excuses_what_its_histories_show(project, agent):
     [entry] = json.loads(LIST.read_text())["accepted"]
     assert (entry["reason"], entry["fault"]["request"]["role"]) == ("ticket 41", "aside")
     assert (project.run("check", *WHOLE), project.report()["notes"]) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("paths", "new_paths", "verdict"),
+    [
+        ('["tone"]', '["tone", "length"]', "violated"),
+        ('["tone"] + ["length"] * (event.index > 1)', '["tone", "grammar"]', "violated"),
+        ('[f"after {trace.events[event.index - 1].step.do}"]', None, "accepted"),
+    ],
+)
+def test_a_path_counts_unless_it_only_names_the_circumstances(project, agent, paths, new_paths, verdict):
+    def judging(paths):
+        clause = OWN_CLAUSE.replace("[Repeat(25, (Chat(),))]", "[Restart(), Chat(), Chat(), Restart(), Chat()]")
+        clause = clause.replace("Chat, Repeat", "Chat, Restart").replace("if event.prompts:", f"for path in {paths}:")
+        old = 'all(one.messages[0].role == "system" for one in event.prompts), event, "it had none"'
+        (project.path / "framed.py").write_text(clause.replace(old, "not event.prompts, event, path, path=path"))
+
+    agent("", tables="[framed]")
+    judging(paths)
+    (histories := project.path / "invariants-histories").mkdir()
+    (histories / "h.json").write_text(json.dumps({"format": 1, "steps": [{"do": "wait", "days": 1}, CHAT]}))
+    assert project.run("accept", "--only", "framed", "--reason", "known") == 0
+    judging(new_paths or paths)
+    assert replayed(project, {"do": "heal"}, CHAT, clause="framed.system") == verdict
