@@ -15,6 +15,7 @@ from invariants.engine.plan import Scope
 from invariants.engine.tally import Tally
 from invariants.errors import UsageError
 from invariants.inputs import read_toml
+from invariants.redaction import hidden, hide
 from invariants.report.terminal import story_lines, wrapped
 
 
@@ -82,14 +83,17 @@ class CaseItem(pytest.Item):
         """The case runs here, so that what it found has been reported before an interrupt can land in the shrinking."""
         assert isinstance(self.parent, ConfigFile)
         self._result = self.parent.run(self.case)
-        self.invariants_result = msgspec.json.encode(self._result).decode()
+        self.invariants_result = msgspec.json.encode(hidden(self._result)).decode()
 
     def runtest(self) -> None:
         assert isinstance(self.parent, ConfigFile)
         failure = self.parent.explain(self._result)
-        self.invariants_result = msgspec.json.encode(self._result).decode()
+        self.invariants_result = msgspec.json.encode(hidden(self._result)).decode()
         if failure:
             pytest.fail(failure, pytrace=False)
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> str:
+        return hide(str(super().repr_failure(excinfo, style)))
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name

@@ -58,8 +58,8 @@ def expect(
     worked out. `about` stands for the subject and path, where those only describe the circumstances.
     """
     path = event.path if path is None else path
-    if of_refusal and event.outcome and event.outcome.bug:
-        doubt = f"the system stopped with a programming error ({event.outcome.bug}). Have it refuse on purpose"
+    if of_refusal and event.bug:
+        doubt = f"the system stopped with a programming error ({event.bug}). Have it refuse on purpose"
         return Assertion(True, event.index, message, kind, subject, path, evidence, doubt)
     return Assertion(bool(holds), event.index, message, kind, subject, path, evidence, "", request, about)
 
@@ -161,7 +161,7 @@ class Invariant[Settings]:
         Those of `paths` on which it made no assertion are listed as never reached. A config can pin those, and the
         `further` ones, which are not listed otherwise. `files` maps a setting that names a file to a path that
         needs the file, so that a wrong name cannot pass. Reports mark the clause as relaxed when one of the settings
-        in `relaxed_by` is not at its default.
+        in `relaxed_by` is not at its default or, if it is a number, is above it.
         """
 
         def declare(judge: _Judge[Settings]) -> _Judge[Settings]:

@@ -36,6 +36,11 @@ class Confinement:
         return bool(self.way) and not self._leaks
 
     @property
+    def open_paths(self) -> list[Path]:
+        """Outside the world. Landlock cannot give the system shared memory of its own."""
+        return [*self.paths, Path("/dev/shm")] if self.way == "landlock" else self.paths
+
+    @property
     def has_own_network(self) -> bool:
         return self.way == "namespaces"
 

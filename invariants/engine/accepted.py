@@ -1,6 +1,5 @@
 """The violations that a team has accepted for now, each with its reason and a history that shows it."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
@@ -13,6 +12,7 @@ from invariants.engine.tally import Key
 from invariants.errors import UsageError
 from invariants.history import History, check_limits
 from invariants.inputs import Table, read_json
+from invariants.report.storage import write_whole
 
 FORMAT = 2
 
@@ -56,9 +56,7 @@ def save_accepted(config: Config, entries: Iterable[Accepted]) -> None:
     ordered = sorted((entry.key, msgspec.json.encode(entry, order="deterministic")) for entry in entries)
     lines = b",\n".join(b"  " + msgspec.json.format(encoded, indent=0) for _, encoded in ordered)
     path = accepted_path(config)
-    partial = path.with_name(f".{path.name}.partial")
     try:
-        partial.write_bytes(b'{"format": %d, "accepted": [\n%b\n]}\n' % (FORMAT, lines))
-        os.replace(partial, path)
+        write_whole(path.resolve(), b'{"format": %d, "accepted": [\n%b\n]}\n' % (FORMAT, lines))
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}. Set check.accepted to a file that can be written.") from None

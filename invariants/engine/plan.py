@@ -15,7 +15,12 @@ from invariants.engine.tally import Key
 from invariants.errors import UsageError
 from invariants.history import load_history
 from invariants.spec import Clause, Family
-from invariants.system import System
+from invariants.system import System, need_in_words
+
+_CLOCK_NOT_HELD = (
+    "the clock of the adapter's Python could not be set. Install time-machine in that interpreter, or have the "
+    "adapter's methods take `now`"
+)
 
 
 class ScopedClause(Struct):
@@ -29,6 +34,7 @@ class ScopedClause(Struct):
     pinned: tuple[str, ...] = ()  # the paths without which it is inconclusive
     files: tuple[tuple[str, str], ...] = ()  # likewise, each with the setting that names its file
     relaxed: tuple[str, ...] = ()  # the settings by which the user asks less than its promise
+    obstacle: str = ""  # why it is inconclusive for what it lacks, where that is the harness's own shortcoming
 
 
 class Scope(Struct):
@@ -51,8 +57,9 @@ def selection(config: Config, only: Sequence[str]) -> list[Clause]:
     return clauses
 
 
-def _default(setting: msgspec.structs.FieldInfo) -> object:
-    return setting.default if setting.default_factory is msgspec.NODEFAULT else setting.default_factory()
+def _asks_less(value: object, setting: msgspec.structs.FieldInfo) -> bool:
+    default = setting.default if setting.default_factory is msgspec.NODEFAULT else setting.default_factory()
+    return bool(value > default if type(default) in (int, float) else value != default)
 
 
 class Plan:
@@ -78,6 +85,7 @@ class Plan:
                 self.config.check.pins.get(clause.id, ()),
                 tuple((setting, path) for setting, path in clause.files if self.config.has(setting)),
                 self._relaxed(clause),
+                self._obstacle(clause),
             )
             for clause in self.selected
         ]
@@ -126,13 +134,18 @@ class Plan:
             return [f"the table [{clause.invariant}]"]
         return self.system.lacks(clause.needs)
 
+    def _obstacle(self, clause: Clause) -> str:
+        """The adapter may well read the time, from a clock that we cannot set."""
+        only_the_clock = clause.invariant in self.config.claims and self._lacks(clause) == [need_in_words("clock")]
+        return _CLOCK_NOT_HELD if self.config.system.python and only_the_clock else ""
+
     def _relaxed(self, clause: Clause) -> tuple[str, ...]:
         if not (clause.relaxed_by and (settings := self.config.claims.get(clause.invariant))):
             return ()
         return tuple(
             f"{clause.invariant}.{setting.name}"
             for setting in msgspec.structs.fields(settings)
-            if setting.name in clause.relaxed_by and getattr(settings, setting.name) != _default(setting)
+            if setting.name in clause.relaxed_by and _asks_less(getattr(settings, setting.name), setting)
         )
 
     def _families(self) -> list[Family]:

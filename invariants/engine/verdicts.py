@@ -136,7 +136,7 @@ def _doubt(clause: ScopedClause, counts: ClauseTally, run: Run, stale: list[Key]
     tally = run.tally
     if clause.lacks:
         pin = "require" if clause.required else "reach" if clause.pinned else ""
-        return pin and f"check.{pin} pins it, but it needs {' and '.join(clause.lacks)}"
+        return clause.obstacle or (pin and f"check.{pin} pins it, but it needs {' and '.join(clause.lacks)}")
     if tally.control:
         return f"the healthy control failed: {tally.control}"
     if unjudged := _unjudged(counts, run):

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from invariants.config import Config, config_from
+from invariants.config import Config, config_from, learn_secrets
 from invariants.errors import UsageError
 from invariants.gate.selection import PROPERTIES
 from invariants.inputs import Table, convert, suggest
@@ -46,6 +46,7 @@ def load_catalogue(config: Config) -> list[Variant]:
         words = (getattr(error, "stderr", None) or b"").decode(errors="replace")[-1500:]
         raise UsageError(f"{config.path}: falsify.catalogue: {error} It must print a JSON list.\n{words}") from None
     for variant in variants:
+        learn_secrets(variant.tables, config.path)
         place = f"falsify.catalogue: {variant.name}"
         if not variant.move:
             config.select([*filter(None, [variant.clause]), *variant.touches], place)

@@ -2,6 +2,7 @@
 
 import os
 from datetime import datetime
+from itertools import product
 from pathlib import Path
 
 from invariants.errors import Trouble, UsageError
@@ -29,6 +30,19 @@ def read(origin: Path) -> Copy:
         remedy = "Make it readable" if isinstance(error, PermissionError) else "Leave out what is not the home's state"
         raise UsageError(f"--home {origin}: {in_words(error)}. {remedy}.") from None
     return Copy(list(map(writable, real.entries)), real.sources | {os.path.abspath(origin): "home"})
+
+
+def require_protected(real: Copy, origin: Path, world: World) -> None:
+    """A system may find its way back to the original, so only the confinement keeps that safe."""
+    confinement, place = world.confinement, f"--home {origin}: the system of {world.config.path}"
+    if not confinement.binds:
+        raise UsageError(
+            f"{place} would run unconfined, and could write to the original or to a real server. "
+            "Gate where `invariants doctor` does not say so, or leave --home out."
+        )
+    for allowed, source in product(confinement.open_paths, map(Path, real.sources)):
+        if allowed.is_relative_to(source) or source.is_relative_to(allowed):
+            raise UsageError(f"{place} may use {allowed}, so it could write to the original. Gate a copy elsewhere.")
 
 
 def adopt(world: World, outline: Outline, real: Copy, origin: Path) -> tuple[Script, Snapshot, Past]:

@@ -28,6 +28,8 @@ from invariants.gate.sides import Crossing, Side, run_before, unmatched
 from invariants.inputs import suggest
 from invariants.probe.results import now
 from invariants.system import System
+from invariants.world.copies import Copy
+from invariants.world.world import World
 
 
 @dataclass(frozen=True)
@@ -59,11 +61,13 @@ def gate(old: Config | Before, new: Config, options: GateOptions) -> tuple[GateR
     if isinstance(old, Config):
         selection.check([*old.clauses, *new.clauses], [*old.claims, *new.claims])
         real = real_home.read(options.home) if options.home else None
+        confinement = _confinement(old, real, options) | _confinement(new, real, options)
         old_system, lives = age_all(old, real, options.home, options.jobs, settings.waive)
         before = Before(at, outline_of(old_system), Side(), lives)
     else:
         selection.check([*(one.id for one in old.side.scope.clauses), *new.clauses], [*old.outline.claims, *new.claims])
         old_system, before = System(new, old.outline.capabilities), old
+        confinement = _confinement(new, None, options)
     system, crossed = cross_all(new, before.outline, before.lives, migration, selection, options.jobs)
 
     _check_renamed(settings.renamed, outline_of(system), new)
@@ -102,7 +106,7 @@ def gate(old: Config | Before, new: Config, options: GateOptions) -> tuple[GateR
         [aged.script.name for aged in before.lives if aged.script.name in crossed.lived],
         forward.renamed,
         _problems(changes, before, [*problems, *crossed.problems], selection),
-        sorted(tallies[0].notes | tallies[1].notes) + notes + _notes(comparison),
+        sorted(confinement | tallies[0].notes | tallies[1].notes) + notes + _notes(comparison),
         dict(sorted((tallies[0].left_out | tallies[1].left_out).items())),
     )
     return decided(report), before
@@ -115,6 +119,14 @@ def decided(report: GateReport) -> GateReport:
     doubt = report.problems or any(change.inconclusive for change in report.clauses)
     report.status = 1 if any(change.failing for change in report.clauses) else 3 if doubt else 0
     return report
+
+
+def _confinement(config: Config, real: Copy | None, options: GateOptions) -> set[str]:
+    """What the report must say of it. Nothing has run yet, so a real home can still be refused."""
+    with World(config) as world:
+        if real and options.home:
+            real_home.require_protected(real, options.home, world)
+        return world.confinement.notes
 
 
 def _check_renamed(renamed: dict[str, str], new: Outline, config: Config) -> None:

@@ -57,6 +57,8 @@ class _File(Struct):
 
 def is_saved(path: Path) -> bool:
     """TOML cannot begin with a brace."""
+    if not os.path.isfile(path):  # a pipe would never open
+        return False
     try:
         with path.open("rb") as file:
             return path.suffix == ".json" or file.read(64).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")

@@ -28,9 +28,10 @@ MOST_STATES = 32
 
 
 def half_done(migration: Migration, world: World) -> list[Snapshot]:
-    """In order, without the first and the last. Of very many, an even sample."""
+    """In order, without the first and the last. Of very many, an even sample. None at all if it did not end."""
     states: list[Snapshot] = []
     last, stride, seen = snapshot.contents(snapshot.take(snapshot.occupants(world.root))), 1, 0
+    ended = False
     with suppress(Trouble, psutil.NoSuchProcess):
         child = migration.start(world, _HELD_AT_THE_START)
         try:
@@ -40,11 +41,12 @@ def half_done(migration: Migration, world: World) -> list[Snapshot]:
                     states += [state] * ((seen - 1) % stride == 0)
                     if len(states) > MOST_STATES:
                         states, stride = states[::2], stride * 2
+            ended = child.process.poll() is not None
         finally:
             child.close()
     world.server.drain()
     final = snapshot.contents(snapshot.take(snapshot.occupants(world.root)))
-    return [state for state in states if snapshot.contents(state) != final]
+    return [state for state in states if ended and snapshot.contents(state) != final]
 
 
 def _stops(child: Child, root: Path, timeout: float) -> Iterator[Snapshot]:

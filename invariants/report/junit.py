@@ -7,6 +7,7 @@ from invariants.report.outline import Entry, Outline, in_words
 from invariants.report.text import clip, printable, shorten
 
 _LONGEST_DETAIL = 12_000
+_MOST_NOTES = 10
 
 
 def junit(outline: Outline) -> str:
@@ -22,6 +23,8 @@ def junit(outline: Outline) -> str:
         suite = SubElement(root, "testsuite", _counts(own), name=_line(group), skipped=skipped)
         for entry in own:
             _add_case(suite, entry, outline.command)
+        if outline.notes:
+            SubElement(suite, "system-out").text = "\n".join(map(_line, outline.notes[:_MOST_NOTES]))
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, "unicode")}\n'
 

@@ -1,7 +1,7 @@
 """What every kind of run has to say, in the one form that the page, the summary and the JUnit file are made from."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from invariants.report.markup import Content
@@ -47,6 +47,7 @@ class Outline(NamedTuple):
     extent: str  # how much was looked at
     entries: list[Entry]
     sections: Content  # the page, below its verdict
+    notes: Sequence[str] = ()  # what else a reader must know, such as that the system was unconfined
 
     @property
     def tone(self) -> Tone:

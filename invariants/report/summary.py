@@ -12,6 +12,7 @@ COMMENT_BYTES = 60_000  # a pull request's comment holds 65,536 characters
 STEP_SUMMARY_BYTES = 1024 * 1024  # GitHub drops the whole of a step's summary when it is larger
 _FRAME_BYTES = 400  # kept free for what stands around the rows and the stories
 _LONGEST_DETAIL = 5000
+_MOST_NOTES, _LONGEST_NOTE = 10, 400
 
 
 def summary(outline: Outline, room: int = COMMENT_BYTES) -> str:
@@ -21,6 +22,7 @@ def summary(outline: Outline, room: int = COMMENT_BYTES) -> str:
         f"## {SIGNS[outline.tone]} invariants {outline.command}: {escaped(outline.headline)}\n\n"
         f"{' · '.join(filter(None, (counts, escaped(outline.extent))))}"
     )
+    head += "".join(f"\n\n> {escaped(note, _LONGEST_NOTE)}" for note in outline.notes[:_MOST_NOTES])
     failing = [entry for entry in outline.entries if entry.failing]
     others = [entry for entry in outline.entries if not entry.failing]
     rows = _fitting(map(_row, failing + others), room - _size(head) - _FRAME_BYTES)

@@ -108,7 +108,10 @@ class World:
         system = self.system
         if self.greeting_trouble:
             return Trace(system, trouble=self.greeting_trouble, notes=self.confinement.notes)
-        life = Life(self, system)
+        try:
+            life = Life(self, system)
+        except Trouble as trouble:
+            return Trace(system, trouble=self.with_placeholders(str(trouble)))
         life.play(steps)
         return life.end()
 

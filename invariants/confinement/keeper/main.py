@@ -15,7 +15,7 @@ from .channel import receive, send
 
 
 class Keeper:
-    """Each public method is a request. It takes the files that came with it, and gives a result and files."""
+    """A request names one of the first five methods. Each takes the files that came with it, and gives a result and files."""
 
     def __init__(self) -> None:
         self._way, self._writable = "", list[str]()
@@ -58,14 +58,14 @@ class Keeper:
         return self._reap(), []
 
     def serve(self, channel: socket.socket) -> None:
-        woken, waker = socket.socketpair()
-        waker.setblocking(False)
-        signal.set_wakeup_fd(waker.fileno(), warn_on_full_buffer=False)
+        woken, waker = os.pipe()
+        os.set_blocking(waker, False)
+        signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         while True:
             ready = select.select([channel, woken], [], [])[0]
             if woken in ready:
-                woken.recv(4096)
+                os.read(woken, 4096)
                 self._reap()
             if channel in ready:
                 self._answer(channel)
@@ -93,7 +93,7 @@ class Keeper:
             return True
         return False
 
-    def _end_all(self) -> None:
+    def end_all(self) -> None:
         """Each child that dies leaves its own children to this process."""
         for leader in self._running:
             with suppress(OSError):
@@ -114,5 +114,5 @@ def main() -> None:
     keeper = Keeper()
     with suppress(EOFError, ConnectionError):
         keeper.serve(socket.socket(fileno=0))
-    keeper._end_all()
+    keeper.end_all()
     os._exit(0)

@@ -42,7 +42,7 @@ def outline(report: Report, out: Path) -> Outline:
         ),
         notes(report.notes, report.left_out),
     ]
-    return Outline(report.command, report.status, _headline(report), extent, entries, sections)
+    return Outline(report.command, report.status, _headline(report), extent, entries, sections, report.notes)
 
 
 def _headline(report: Report) -> str:

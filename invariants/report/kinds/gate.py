@@ -49,7 +49,9 @@ def outline(report: GateReport, out: Path) -> Outline:
     extent = f"{counted(report.before.cases, 'case')} before, {report.after.cases:,} after"
     if report.lives:
         extent += f", and {counted(len(report.lives), 'scenario')} across the move"
-    return Outline("gate", report.status, f"The migration is {report.decision}", extent, entries, sections)
+    return Outline(
+        "gate", report.status, f"The migration is {report.decision}", extent, entries, sections, report.notes
+    )
 
 
 def _has_sides(change: ClauseChange) -> bool:

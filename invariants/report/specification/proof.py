@@ -50,7 +50,7 @@ def _earlier_check(config: Config, file: Path) -> Report:
     report = read_json(file, Report)
     found = {clause.id: clause for clause in report.clauses}
     remedy = "Run `invariants check` on this config again, without --only or --budget."
-    if report.command != "check" or "the budget ran out" in report.left_out.values():
+    if report.command != "check" or report.partial or "the budget ran out" in report.left_out.values():
         raise UsageError(f"{file}: it is not the report of a whole check. {remedy}")
     for clause in config.clauses.values():
         result, claimed = found.get(clause.id), clause.invariant in config.claims
