@@ -22,7 +22,8 @@ def system_files(config: Config) -> set[Path]:
     roots += [here.parent] * (here / "__init__.py").is_file()
     modules = [module for option, module in pairwise(words) if option == "-m"]
     modules += [config.system.python.partition(":")[0]] if config.system.python else []
-    files = [path for path in named if _is_text(path) and not _is_installed(path, here)]
+    state = {here / path.removeprefix("{here}/") for path in config.system.allow_paths}  # it writes to these
+    files = [path for path in named if path not in state and _is_text(path) and not _is_installed(path, here)]
     files += (file for module in modules for file in _python_files(module, roots))
     return with_imports(files, roots)
 

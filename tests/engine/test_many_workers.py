@@ -46,14 +46,14 @@ def test_jobs_and_shards_give_the_same_reports(project):
 
 
 def test_a_worker_that_dies_cannot_turn_a_run_green(project):
-    project.configure("kills its harness")
+    project.configure("kills its harness", system="confine = false")
     assert project.run("check", "--jobs", "2") == 3
     assert "the worker that ran it died" in project.clause()["cause"]
 
 
 def test_a_pytest_worker_that_dies_cannot_turn_a_run_green(project, monkeypatch, tmp_path):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
-    project.configure("kills its harness")
+    project.configure("kills its harness", system="confine = false")
     assert run_pytest("-n", "1", "-k", "control or 1").returncode == 1
     assert project.clause()["verdict"] == "inconclusive"
 

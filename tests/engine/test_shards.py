@@ -93,10 +93,10 @@ def test_the_files_of_a_command_are_followed_through_their_imports(project):
         "src/jobs/night.py": "def (",
         "prompts.yaml": "",
     }
-    for name, text in (files | {"lib/unused.js": ""}).items():
+    for name, text in (files | {"lib/unused.js": "", "log.txt": ""}).items():
         append(project.path / name, text)
     (project.path / "invariants.toml").write_text(
         '[system]\ncommand = ["{python}", "{here}/bin/agent.js", "--prompts={here}/prompts.yaml"]\n'
-        'jobs.night = ["{python}", "-m", "jobs"]'
+        'allow_paths = ["{here}/log.txt"]\njobs.night = ["{python}", "-m", "jobs"]'
     )
     assert system_files(load_config(project.path / "invariants.toml")) == {project.path / name for name in files}

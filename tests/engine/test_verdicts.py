@@ -87,7 +87,8 @@ def test_hangs_cost_their_own_cases_and_not_the_run(project):
 
 
 def test_a_violation_that_does_not_come_again_still_counts(project):
-    project.configure("once", options=f', flag = "{project.path}/flag"')
+    (project.path / "flags").mkdir()
+    project.configure("once", system='allow_paths = ["flags"]', options=f', flag = "{project.path}/flags/flag"')
     assert project.run("check") == 1
     assert project.clause()["findings"][0]["intermittent"]
     assert "intermittent" in project.out

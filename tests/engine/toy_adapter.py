@@ -30,7 +30,8 @@ class Adapter:
         if fault == "kills its harness" and conversation == "second":
             import psutil
 
-            os.kill(psutil.Process().parent().ppid(), signal.SIGKILL)
+            # Between this process and its harness stand the one that it was forked from, and the keeper.
+            os.kill(psutil.Process().parents()[2].pid, signal.SIGKILL)
         if fault == "leaks":
             message += repr({name: value for name, value in os.environ.items() if re.search("KEY|TOKEN|PASSED", name)})
         if fault == "scribbles":

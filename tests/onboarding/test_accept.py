@@ -41,7 +41,7 @@ def system(project):
     """Each keyword is a conversation, and the Python that gives the reply there."""
     project.write("manners.py", MANNERS)
 
-    def behave(check="", parameters="conversation", **replies):
+    def behave(check="", parameters="conversation", settings="", **replies):
         project.adapt(
             f"""
             import os
@@ -50,6 +50,7 @@ def system(project):
                 def chat(self, message, {parameters}, **rest):
                     return ask("") + eval({replies}.get(locals().get("conversation"), "''"))
             """,
+            system=settings,
             tables="[manners]",
             check=f'modules = ["manners.py"]\n{check}',
         )
@@ -163,7 +164,9 @@ def test_require_fails_a_dropped_capability(project, system):
 
 
 def test_saved_histories_run_first(project, system):
-    system(park=f"open({str(project.folder / 'order')!r}, 'a').write('park ') and '!'",
+    project.write("order", "")
+    system(settings='allow_paths = ["order"]',
+           park=f"open({str(project.folder / 'order')!r}, 'a').write('park ') and '!'",
            home=f"open({str(project.folder / 'order')!r}, 'a').write('home ') and ''")  # fmt: skip
     project.write("invariants-histories/old.json", '{"format": 1, "steps": [{"do": "chat", "conversation": "park"}]}')
     assert project.run("check")[0] == 1
