@@ -10,8 +10,8 @@ import traceback
 from collections.abc import Sequence
 
 from invariants import redaction
+from invariants.engine.stopping import Stop
 from invariants.errors import UsageError
-from invariants.interrupts import heeded
 from invariants.redaction.sources import in_command
 
 COMMANDS = {
@@ -41,10 +41,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     with redaction.guarded():
         redaction.learn(in_command(words))
-        return _run(words)
+        return _run(words, owns_process=argv is None)
 
 
-def _run(words: list[str]) -> int:
+def _run(words: list[str], owns_process: bool) -> int:
     parser = argparse.ArgumentParser(
         prog="invariants",
         description="Executable specifications for long-lived companions and agents.",
@@ -57,15 +57,8 @@ def _run(words: list[str]) -> int:
             command = importlib.import_module(f"invariants.commands.{name}")
             command.configure(subparser)
     arguments = parser.parse_args(words)
-    interrupted = False
-
-    def interrupt(number: int, frame: object) -> None:
-        """Each signal unwinds like Ctrl-C, so that every process and temporary folder is cleaned up."""
-        nonlocal interrupted
-        interrupted = True
-        raise KeyboardInterrupt
-
-    earlier = {number: signal.signal(number, interrupt) for number in heeded()}
+    stop = Stop()
+    restore = stop.install()
     try:
         return int(command.run(arguments))
     except UsageError as error:
@@ -76,7 +69,8 @@ def _run(words: list[str]) -> int:
         return 128 + signal.SIGPIPE
     except (Exception, KeyboardInterrupt) as error:
         # An interrupt that lands inside a library can come out of it as another error.
-        if interrupted or isinstance(error, KeyboardInterrupt):
+        if stop.came or isinstance(error, KeyboardInterrupt):
+            stop.final = True
             print("interrupted", file=sys.stderr)
             return 130
         # Python's own status for this would read as "violated".
@@ -84,5 +78,6 @@ def _run(words: list[str]) -> int:
         print("error: the harness itself failed, so nothing was decided", file=sys.stderr)
         return 3
     finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
+        # A process that is ending on one signal must not be given a traceback by the next.
+        if not (stop.final and owns_process):
+            restore()

@@ -51,7 +51,7 @@ def test_the_shards_of_the_ci_page_merge(tmp_path, monkeypatch):
         shutil.copy(ROOT / "tests/engine" / name, tmp_path)
     config = '[system]\npython = "toy_adapter:Adapter"\n[check]\nmodules = ["toy_invariant.py"]\nsearch = 0\n[manners]'
     (tmp_path / "invariants.toml").write_text(config)
-    commands = re.findall(r"^invariants (.*)", (ROOT / "docs/ci.md").read_text(), re.MULTILINE)
+    commands = re.findall(r"^invariants ((?:check|merge) .*)", (ROOT / "docs/ci.md").read_text(), re.MULTILINE)
     assert [main(shlex.split(command)) for command in commands] == [0, 0, 0]
 
 

@@ -22,7 +22,7 @@ def summary(outline: Outline, room: int = COMMENT_BYTES) -> str:
         f"## {SIGNS[outline.tone]} invariants {outline.command}: {escaped(outline.headline)}\n\n"
         f"{' · '.join(filter(None, (counts, escaped(outline.extent))))}"
     )
-    head += "".join(f"\n\n> {escaped(note, _LONGEST_NOTE)}" for note in outline.notes[:_MOST_NOTES])
+    head += "".join(f"\n\n**Note:** {escaped(note, _LONGEST_NOTE)}" for note in outline.notes[:_MOST_NOTES])
     failing = [entry for entry in outline.entries if entry.failing]
     others = [entry for entry in outline.entries if not entry.failing]
     rows = _fitting(map(_row, failing + others), room - _size(head) - _FRAME_BYTES)

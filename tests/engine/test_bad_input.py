@@ -36,7 +36,10 @@ IDENTITY = '[identity]\ndocuments = ["SOUL.md"]\n'
         (SYSTEM + IDENTITY + 'causes.store = "E1"', "`store` is never tried without `stores`"),
         (SYSTEM + '[explicit]\nmodel = "x"\nstatuses.room = 200', "expected `int` >= 400"),
         (SYSTEM + "[safeguard]\nhidden = []\nstrips = true", "`hidden` lists no tags to strip"),
-        (SYSTEM + '[safeguard]\ncauses.length = "E1"', "`length` is never tried without `finish_reason = true`"),
+        (
+            SYSTEM + '[safeguard]\nfinish_reason = false\ncauses.length = "E1"',
+            "`length` is never tried without `finish_reason = true`",
+        ),
         (SYSTEM + "[identity]", "identity: `documents` is missing"),
         (SYSTEM + "[identity]\ndocuments = []", "identity.documents: expected `array` of length >= 1"),
         (SYSTEM + '[identity]\ndocuments = ["../SOUL.md"]', "documents: '../SOUL.md' is not a path inside the home"),

@@ -44,6 +44,9 @@ def test_stray_traffic_is_refused_and_reported(project):
     with socket.create_server(("127.0.0.1", 0)) as other:
         address = f"127.0.0.1:{other.getsockname()[1]}"
         project.configure("strays", options=f', url = "http://user:password@{address}/secret"')
+        assert project.run("check") == 3
+        assert f'ignore = ["{address}"]' in project.out and "password" not in everything_written(project)
+        project.configure("strays", options=f', url = "http://{address}/secret"', system=f'ignore = ["{address}"]')
         assert project.run("check") == 0
         assert not select.select([other], [], [], 0)[0]
     assert project.report()["notes"] == [f"traffic meant for {address} was refused"]

@@ -50,7 +50,7 @@ def test_the_protocols_config(reader):
 
 
 def test_the_commands_for_getting_started(reader):
-    first, *rest = (line for block in blocks("attach", "sh") for line in commands(block))
+    first, *rest = (line for block in (*blocks("attach", "sh"), blocks("ci", "sh")[0]) for line in commands(block))
     assert reader.run(first)[0] == 0
     with open("invariants.toml", "a") as config:
         config.write("[check]\nsearch = 0\n")

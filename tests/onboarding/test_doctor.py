@@ -63,8 +63,13 @@ def test_logs_on_the_protocols_stream(project, snapshot):
         ("ask('You are helpful.')", 3, "SOUL.md did not reach the model whole"),
         ("ask(soul()[:200])", 3, "cut: SOUL.md"),
         # The model server is the proxy, and refuses these itself: nothing leaves loopback.
-        ("via_server(b'CONNECT localhost:11434')", 3, "meant for localhost:11434 was refused, and may have been"),
-        (f"via_server(b'CONNECT localhost:1') or {TURN}", 0, "note traffic meant for localhost:1 was refused"),
+        ("via_server(b'CONNECT localhost:11434')", 3, "meant for localhost:11434 was refused, and it may have been"),
+        (f"via_server(b'CONNECT localhost:1') or {TURN}", 3, 'ignore = ["localhost:1"]'),
+        (
+            f"via_server(b'CONNECT eu.posthog.com:443') or {TURN}",
+            0,
+            "note traffic meant for eu.posthog.com:443 was refused",
+        ),
         (f"via_server(b'GET /v9/moods') or {TURN}", 0, "did not understand GET /v9/moods"),
         (f"{TURN} and 'Sorry, something went wrong.'", 0, "set `refusal`"),
         (f"[{TURN} for _ in range(8)][0]", 0, "and 2 more (--full shows all)"),

@@ -54,7 +54,6 @@ documents = ["SOUL.md"]
 [check]
 search = 0
 """
-UNTIL_WORKERS_HIDE = pytest.mark.xfail(strict=True, reason="a worker sends its result with the secrets in it")
 ONLY = ["--only", "identity.refuses"]
 
 
@@ -134,7 +133,7 @@ def test_a_worker_that_dies(capfd):
     assert "ValueError: {'token': '[hidden]'}" in capfd.readouterr().err
 
 
-@pytest.mark.parametrize("workers", ["0", pytest.param("1", marks=UNTIL_WORKERS_HIDE)])
+@pytest.mark.parametrize("workers", ["0", "1"])
 def test_pytest(workers):
     words = ["-n", workers, "--invariants-only=identity.refuses", "--invariants-out=out", "--junitxml=out/j.xml"]
     ran = subprocess.run([sys.executable, "-m", "pytest", *words, "-k", "empty"], capture_output=True, text=True)

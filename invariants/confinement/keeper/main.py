@@ -15,7 +15,7 @@ from .channel import receive, send
 
 
 class Keeper:
-    """A request names one of the first five methods. Each takes the files that came with it, and gives a result and files."""
+    """A request names a method, which takes the files that came with it, and gives a result and files."""
 
     def __init__(self) -> None:
         self._way, self._writable = "", list[str]()
@@ -63,11 +63,11 @@ class Keeper:
         signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         while True:
-            ready = select.select([channel, woken], [], [])[0]
+            ready = select.select([channel.fileno(), woken], [], [])[0]
             if woken in ready:
                 os.read(woken, 4096)
                 self._reap()
-            if channel in ready:
+            if channel.fileno() in ready:
                 self._answer(channel)
 
     def _answer(self, channel: socket.socket) -> None:
