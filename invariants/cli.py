@@ -45,22 +45,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(words: list[str], owns_process: bool) -> int:
-    parser = argparse.ArgumentParser(
-        prog="invariants",
-        description="Executable specifications for long-lived companions and agents.",
-        epilog="Exit status: 0 green, 1 violated, 2 wrong usage or config, 3 inconclusive.",
-    )
-    subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, summary in COMMANDS.items():
-        subparser = subparsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        if words[:1] == [name]:
-            command = importlib.import_module(f"invariants.commands.{name}")
-            command.configure(subparser)
-    arguments = parser.parse_args(words)
     stop = Stop()
     restore = stop.install()
     try:
-        return int(command.run(arguments))
+        return _command(words)
     except UsageError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
@@ -81,3 +69,19 @@ def _run(words: list[str], owns_process: bool) -> int:
         # A process that is ending on one signal must not be given a traceback by the next.
         if not (stop.final and owns_process):
             restore()
+
+
+def _command(words: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="invariants",
+        description="Executable specifications for long-lived companions and agents.",
+        epilog="Exit status: 0 green, 1 violated, 2 wrong usage or config, 3 inconclusive.",
+    )
+    subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if words[:1] == [name]:
+            command = importlib.import_module(f"invariants.commands.{name}")
+            command.configure(subparser)
+    arguments = parser.parse_args(words)
+    return int(command.run(arguments))

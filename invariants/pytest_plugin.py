@@ -65,6 +65,9 @@ class _Signals:
                 self._handlers.callback(self._stop.install())
             self.files.add(file)
 
+    def pytest_keyboard_interrupt(self) -> None:
+        self._stop.final = True
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
         self._stop.final = True

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from invariants.commands import options
 from invariants.config import Config, load_config
+from invariants.engine.stopping import on_interrupt
 from invariants.errors import UsageError
 from invariants.gate import saved
 from invariants.gate.output import render
@@ -55,7 +56,8 @@ def run(arguments: Namespace) -> int:
             assert isinstance(old, Config)
             return _save(record(old, chosen), arguments)
         probe = arguments.baseline and (probe_config.load(arguments.after), read_baseline(arguments.baseline))
-        report, before = gate(old, new, chosen)
+        with on_interrupt(lambda: _write_partial(chosen, arguments, out)):
+            report, before = gate(old, new, chosen)
     report.before.config, report.after.config = str(arguments.before), str(arguments.after)
     if before.stand_ins:
         report.notes.append(
@@ -72,6 +74,11 @@ def run(arguments: Namespace) -> int:
     print(render(report, out.path))
     saving = _save(before, arguments) if arguments.save_before else 0
     return report.status or saving
+
+
+def _write_partial(chosen: GateOptions, arguments: Namespace, out: OutFolder) -> None:
+    write_gate(report := chosen.so_far.report(str(arguments.before), str(arguments.after), arguments.migrate), out)
+    print(render(report, out.path))
 
 
 def _check(arguments: Namespace, from_file: bool) -> None:

@@ -40,7 +40,7 @@ class RefusedConnections:
     def __init__(self, confinement: Confinement) -> None:
         self._confinement = confinement
         self._lock = threading.Lock()  # guards the reading of packets, and the next two
-        self._refused: set[tuple[str, int]] = set()  # a name that was looked up has no port
+        self._refused: set[tuple[str, int, str]] = set()  # a name that was looked up has no port
         self._accepted: set[int] = set()
         self._taps: dict[socket.socket, _Version] = {}
         for version in _VERSIONS if confinement.has_own_network else ():
@@ -59,8 +59,8 @@ class RefusedConnections:
             self._read()
             served = self._accepted | self._confinement.ports
             return sorted(
-                host if not port else f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-                for host, port in self._refused
+                host if not port else f"[{host}]:{port}{kind}" if ":" in host else f"{host}:{port}{kind}"
+                for host, port, kind in self._refused
                 if not (port in served and ip_address(host).is_loopback)
             )
 
@@ -97,14 +97,14 @@ class RefusedConnections:
             if body[13] == _ACCEPTED:
                 self._accepted.add(port)
             elif not any(body[4:8]):  # a reset with a sequence number ends a connection that was made
-                self._refused.add((str(ip_address(packet[version.source])), port))
+                self._refused.add((str(ip_address(packet[version.source])), port, ""))
         elif body[0] == version.unreachable:
             sent = body[8:]
             port, data = int.from_bytes(sent[version.header + 2 :][:2]), sent[version.header + 8 :]
             if port != _DNS_PORT:
-                self._refused.add((str(ip_address(sent[version.destination])), port))
+                self._refused.add((str(ip_address(sent[version.destination])), port, "/udp"))
             elif name := _name_asked(data):
-                self._refused.add((name, 0))
+                self._refused.add((name, 0, ""))
 
 
 def _name_asked(query: bytes) -> str:

@@ -2,13 +2,14 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
-from invariants.drivers.adapter_worker.waits import Wait, wait_of
+from invariants.drivers.adapter_worker.waits import SETTLING, Wait, wait_of
 
 _LISTENING = {"tcp": (3, "0A", 9), "tcp6": (3, "0A", 9), "unix": (3, "00010000", 6)}  # a column, its value, the inode's
 
@@ -16,8 +17,13 @@ _LISTENING = {"tcp": (3, "0A", 9), "tcp6": (3, "0A", 9), "unix": (3, "00010000",
 class Background:
     """Made when the system has started, since what its start began is no turn's work."""
 
-    def __init__(self, processes: Iterable[psutil.Process] = ()) -> None:
-        waits = {process.pid: _waits(process) for process in processes}
+    def __init__(self, processes: Sequence[psutil.Process] = ()) -> None:
+        end = time.monotonic() + SETTLING
+        while True:
+            waits = {process.pid: _waits(process) for process in processes}
+            if time.monotonic() > end or not any("running" in threads.values() for threads in waits.values()):
+                break
+            time.sleep(0.001)
         self._old = set(waits)
         self._busy = {thread for threads in waits.values() for thread, wait in threads.items() if wait != "input"}
 

@@ -74,14 +74,17 @@ class Instance:
         for driver in self._drivers:
             driver.kill()
 
-    def await_background(self) -> list[str]:
-        """Wait for the work that turns have begun, until some once outlasts our patience. Returns what is left."""
-        end, pause = time.monotonic() + _PATIENCE, 0.001
-        while (pending := self._pending()) and self._patient:
+    def await_background(self, seconds: float | None = None) -> list[str]:
+        """Wait for the work that is under way, and return what is left of it.
+
+        Without `seconds`, work that once outlasts our patience has left the run in doubt, so none is waited for again.
+        """
+        end, pause = time.monotonic() + (seconds or _PATIENCE * self._patient), 0.001
+        while (pending := self._pending()) and time.monotonic() < end:
             for child in (child for driver in self._drivers for child in driver.children):
                 child.catch_up()
             time.sleep(pause := min(2 * pause, 0.05))
-            self._patient = time.monotonic() < end
+        self._patient = self._patient and not pending
         return pending
 
     def stop(self) -> list[str]:

@@ -60,9 +60,8 @@ class Comparison:
         apart = {case.name for case in unmatched}
         cases = distinct(forward.cases(enumerated + shown), (case for case in own if case.name not in apart))
         with Bench(config, clauses, jobs) as bench, ExitStack() as stack:
-            tally = run_cases(
-                bench, cases, forward.cases(generated), None, progress and partial(progress, side="after: ")
-            )
+            shown_as = progress and partial(progress, side="after: ")
+            tally = run_cases(bench, cases, forward.cases(generated), None, shown_as, into=self.after.tally)
             if unmatched and not self.old_config:
                 self._run_unmatched(bench, unmatched, tally)
             self.after = Side(scope_of(bench.plan), tally)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from invariants.config import Config
+from invariants.drivers.bugs import last_error
 from invariants.drivers.child import Child, ending
 from invariants.errors import Trouble, UsageError
 from invariants.gate.settings import gate_settings
@@ -61,11 +62,13 @@ class Migration:
         return child
 
     def run(self, world: World) -> str:
-        """Why it failed, with its last words; empty if it succeeded."""
+        """Why it failed, with its last words; empty if it succeeded. Raises `Trouble` if neither can be said."""
+        settle, pending = world.config.system.settle, []
         try:
             child = self.start(world)
             try:
                 status = child.wait()
+                pending = [] if status else world.instance.await_background(settle)
             finally:
                 child.close()
             failure = child.with_last_words(ending(status)) if status else ""
@@ -74,6 +77,10 @@ class Migration:
             failure = failure.replace("(system.timeout)", "(gate.timeout)", 1)
         world.launcher.end_descendants()
         world.server.drain()
+        if pending and settle is None:
+            raise Trouble(f"the migration left work under way ({pending[0]}). Have it wait for that, or set `settle`")
+        if blocked := min(world.blocked.writes(last_error(failure), healthy=False), default=""):
+            raise Trouble(f"the migration failed: {last_error(failure)}\n{blocked}")
         return world.with_placeholders(failure and world.explained(failure))
 
 

@@ -20,6 +20,7 @@ from invariants.gate.crossing import Crossed, cross_all
 from invariants.gate.doubts import unlived as unlived
 from invariants.gate.migration import Migration
 from invariants.gate.names import Names, Outline, outline_of
+from invariants.gate.partial import SoFar
 from invariants.gate.result import FORMAT, ClauseChange, GateReport, SideSummary
 from invariants.gate.saved import Before
 from invariants.gate.selection import Selection, invariant_of
@@ -41,6 +42,7 @@ class GateOptions:
     budget: float | None = None
     jobs: int = 1
     progress: Progress | None = None
+    so_far: SoFar = field(default_factory=SoFar)
 
 
 def record(config: Config, options: GateOptions) -> Before:
@@ -74,6 +76,7 @@ def gate(old: Config | Before, new: Config, options: GateOptions) -> tuple[GateR
     renamed = crossed.merged | settings.renamed
     forward = Names.between(before.outline, outline_of(system), renamed)
     back = Names.between(outline_of(system), before.outline, {to: name for name, to in forward.renamed.items()})
+    options.so_far.properties = list(properties(before.outline, system, forward, before.lives, crossed, selection))
     own = _own_cases(system, back, old_system, options)
     if isinstance(old, Config):
         # The new build runs all that the old one did, and its counterexamples are shrunk, so it gets the larger half.
@@ -86,12 +89,14 @@ def gate(old: Config | Before, new: Config, options: GateOptions) -> tuple[GateR
         Crossing(forward, system),
         back,
         selection,
+        Side(tally=options.so_far.after),
     )
+    options.so_far.old_keys = comparison.old_keys
     if isinstance(old, Config):
         old_system = System(new, old_system.capabilities)
     comparison.run(own, unmatched(own, before.side.enumerated, old_system, back), options.jobs, options.progress)
     changes = _with_lives(list(comparison.changes()), comparison, before, crossed)
-    changes += properties(before.outline, system, forward, before.lives, crossed, selection)
+    changes += options.so_far.properties
     doubts.settle(changes, settings.waive)
     problems, notes = doubts.of_the_old_build(before.lives, settings.waive)
     problems += doubts.of_the_budget(before.side.tally, saved=not isinstance(old, Config))

@@ -44,6 +44,7 @@ def half_done(migration: Migration, world: World) -> list[Snapshot]:
             ended = child.process.poll() is not None
         finally:
             child.close()
+    world.launcher.end_descendants()
     world.server.drain()
     final = snapshot.contents(snapshot.take(snapshot.occupants(world.root)))
     return [state for state in states if ended and snapshot.contents(state) != final]

@@ -18,6 +18,7 @@ _VALUE = re.compile(
     r"""|(?P<bare>(?:(?i:bearer|basic|token) )?[^\s&;,"']{1,8000})""",
     re.DOTALL,
 )
+_ELEMENT = re.compile(r"<([\w.:-]{1,100})>([^<]{1,8000})</")
 _WHOLE_WORD = re.compile(r"([\w.-]{1,100})(?:=|: ?)(.+)", re.DOTALL)
 
 
@@ -31,6 +32,8 @@ def in_config(tables: Mapping[str, Any]) -> Iterator[str]:
         elif name in ("alerts", "heartbeat") and "://" in value:
             yield from destination(value)
     yield from in_data(tables)
+    if isinstance(system := tables.get("system"), dict):  # a variable may hold a key under any name
+        yield from in_data(system.get("env"), above=Suspicion.FAINT)
 
 
 def in_environment() -> Iterator[str]:
@@ -76,6 +79,8 @@ def in_command(words: Sequence[str], depth: int = 3) -> Iterator[str]:
 
 def in_text(text: str, most: Suspicion = Suspicion.SURE) -> Iterator[str]:
     yield from shaped(text)
+    for element, content in _ELEMENT.findall(text):
+        yield from named(element, content, strict=False, most=most)
     done = 0
     for name in _NAME.finditer(text):
         if name.start() >= done and suspicion_of(name[1] or name[2]) and (value := _VALUE.match(text, name.end())):

@@ -23,7 +23,7 @@ class Suspicion(IntEnum):
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SECRET_WORD = re.compile(
     r"(?:\w*(?:(?<!mon)(?<!hot)(?<!don)(?<!tur)key|token|secret|password|passwd|passphrase|passcode|credential)"
-    r"|(?:db|pg)?pass|pwd?|pat|o?auth|authorization|bearer|cookie|cred|jwt|dsn|sig|webhook)(s?)"
+    r"|(?:db|pg)?pass|pwd?|pat|o?auth|authorization|bearer|cookie|cred|jwt|dsn|sig|sk|webhook)(s?)"
 )
 # A tokenizer's tokens, and keys that only look something up.
 _NO_CREDENTIAL = re.compile(r"\b(?:[be]os|eot|pad|unk|stop|special|max|cache|sort|primary|session(?= key)|public) ")

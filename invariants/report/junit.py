@@ -24,7 +24,7 @@ def junit(outline: Outline) -> str:
         for entry in own:
             _add_case(suite, entry, outline.command)
         if outline.notes:
-            SubElement(suite, "system-out").text = "\n".join(map(_line, outline.notes[:_MOST_NOTES]))
+            SubElement(suite, "system-out").text = _block("\n".join(map(_line, outline.notes[:_MOST_NOTES])))
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, "unicode")}\n'
 
@@ -33,8 +33,7 @@ def _add_case(suite: Element, entry: Entry, command: str) -> None:
     classname = _line(f"invariants.{command}.{entry.group}")
     case = SubElement(suite, "testcase", name=_line(entry.name), classname=classname, time="0")
     message = _line(f"{in_words(entry.verdict)}: {entry.message}")
-    # Readers take `[[ATTACHMENT|path]]` in a case's text as an order to publish that file.
-    text = printable(clip(entry.detail, _LONGEST_DETAIL) or message).replace("[[ATTACHMENT|", "[ [ATTACHMENT|")
+    text = _block(entry.detail or message)
     if entry.failing:
         SubElement(case, entry.result, message=message, type=entry.verdict).text = text
     elif entry.result == "skipped":
@@ -51,6 +50,11 @@ def _counts(entries: list[Entry]) -> dict[str, str]:
         "errors": str(results["error"]),
         "time": "0",
     }
+
+
+def _block(text: str) -> str:
+    """Readers take `[[ATTACHMENT|path]]` in such a text as an order to publish that file."""
+    return printable(clip(text, _LONGEST_DETAIL)).replace("[[ATTACHMENT|", "[ [ATTACHMENT|")
 
 
 def _line(text: str) -> str:

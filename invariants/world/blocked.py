@@ -52,9 +52,10 @@ class BlockedAttempts:
         lines = [config_line(self._config.system, "allow_paths", place)]
         if not paths and self._way != "namespaces":  # a connection is then denied in the same words
             lines.append(config_line(self._config.system, "allow_addresses", "HOST:PORT"))
+        blank = "" if paths else ", with what its error does not name filled in"
         return (
             f"the system was kept from using {place if paths else 'something'} outside its home. Have it keep its "
-            "state under {home}, or put in [system]:\n" + "\n".join(lines)
+            f"state under {{home}}, or put in [system]{blank}:\n" + "\n".join(lines)
         )
 
 

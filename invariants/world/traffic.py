@@ -47,6 +47,8 @@ def _remedy(request: Request, settings: SystemSettings) -> str:
     ignore = config_line(settings, "ignore", request.endpoint)
     if request.kind == "unknown":
         return f"Have the system use an endpoint that the server speaks. If it is no prompt, put in [system]:\n{ignore}"
+    if request.endpoint.endswith("/udp"):  # which cannot be let through
+        return f"If it is none, put in [system]:\n{ignore}"
     address = request.endpoint if ":" in request.endpoint else f"{request.endpoint}:443"  # a lookup shows no port
     return (
         "If so, point the system at {model_url}. Otherwise put one of these in [system], the first to leave it "

@@ -115,7 +115,7 @@ def test_a_migration_is_confined_too(project):
     project.configure(f"command = {python('{here}/agent.py', '{message}')}")
     gate = "gate --before invariants.toml --after invariants.toml --only migration.runs"
     status, output = project.run(f"{gate} --migrate 'rm {{here}}/speaker.py'")
-    assert status and 'allow_paths = ["{here}/speaker.py"]' in unwrapped(output)
+    assert status == 3 and 'allow_paths = ["{here}/speaker.py"]' in unwrapped(output)
     assert (project.folder / "speaker.py").exists()
 
 

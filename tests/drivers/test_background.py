@@ -7,6 +7,7 @@ import pytest
 
 from invariants.drivers import instance
 from invariants.steps import Chat, Restart
+from tests.drivers.project import python, unwrapped
 
 WORK = """
 import asyncio, concurrent.futures, http.server, multiprocessing, os, queue, subprocess, sys, threading, time
@@ -29,6 +30,11 @@ def pool():
     kept.append(concurrent.futures.ThreadPoolExecutor())
     kept[-1].submit(int).result()
     return kept[-1]
+
+def consume(jobs=queue.Queue()):
+    while True:
+        try: jobs.get(timeout=0.1)()
+        except queue.Empty: pass
 
 def server():
     thread(http.server.HTTPServer(("127.0.0.1", 0), None).serve_forever)
@@ -92,7 +98,9 @@ def test_idle_servers_and_pools_are_no_work(project, attach, work):
         ("os.fork() or (os.setsid(), time.sleep(60))", True),
         ("asyncio.create_task(asyncio.wait_for(asyncio.Queue().get(), 60))", False),
         ("asyncio.create_task(asyncio.Event().wait())", False),
-        ("thread(lambda: queue.Queue().get(timeout=60))", False),
+        ("thread(lambda: queue.Queue().get(timeout=60))", True),
+        ("thread(consume)", False),
+        ("(p := concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context('fork')), p.submit(int))", False),
         ("thread(asyncio.new_event_loop().run_forever)", False),
         ("multiprocessing.get_context('fork').Pool(1)", False),
     ],
@@ -109,6 +117,18 @@ def test_what_the_start_began_is_no_turns_work(project, work):
     project.adapt(ASYNC, f"env.AT_START = {json.dumps(at_start)}")
     trace = project.play(Chat(message="1"))
     assert trace.events[0].answered and not trace.unseen
+
+
+def test_a_worker_of_the_starts_can_be_given_a_turns_work(project, work, impatient):
+    project.adapt(ASYNC, 'env.AT_START = "kept.append(queue.Queue()); thread(lambda: kept[0].get()())"')
+    assert project.play(Chat(message="kept[0].put(lambda: time.sleep(60))")).unseen
+
+
+def test_a_migration_that_leaves_work_under_way_is_not_accepted(project, impatient):
+    project.configure(f"command = {python('{here}/agent.py', '{message}')}")
+    gate = "gate --before invariants.toml --after invariants.toml --only continuity.serves"
+    status, output = project.run(f"{gate} --migrate 'setsid -f sleep 60'")
+    assert status == 3 and "the migration left work under way" in unwrapped(output)
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")

@@ -7,6 +7,7 @@ from invariants.steps import Chat
 from tests.drivers.project import inline
 
 UNCAUGHT = 'Traceback (most recent call last):\n  File "a.py", line 9, in <module>\n    main()\n'
+GROUP = "  + Exception Group Traceback (most recent call last):\n  | ExceptionGroup: tasks (1 sub-exception)\n"
 LOGGED = 'Traceback (most recent call last):\n  File "a.py", line 4, in load\n    plugin()\n'
 
 
@@ -27,6 +28,11 @@ LOGGED = 'Traceback (most recent call last):\n  File "a.py", line 4, in load\n  
             "panic: runtime error: index out of range",
         ),
         ("java.lang.NullPointerException\n\tat A.main(A.java:3)", "java.lang.NullPointerException"),
+        (f"{UNCAUGHT}KeyError: 'plugin'\nRefusing: SOUL.md is empty\n", ""),
+        (f"{GROUP}    | AttributeError: x\n    +------\n", "AttributeError: x"),
+        (f"{GROUP}    | RuntimeError: SOUL.md is lost\n    +------\n", ""),
+        ("AggregateError: All\n    at a.js:1 {\n  [errors]: [\n    TypeError: x\n  ]\n}\n", "TypeError: x"),
+        ("Cannot read properties of undefined", "Cannot read properties of undefined"),
         ("SOUL.md is empty, which once gave a KeyError: mend it", ""),
     ],
 )
@@ -52,7 +58,12 @@ def test_in_a_command_it_leaves_only_the_clauses_about_refusing_in_doubt(project
 
 @pytest.mark.parametrize(
     ("declared", "raised", "bug"),
-    [("", "KeyError('x')", "KeyError: 'x'"), ("", "Lost('x')", ""), ("refusal_types = KeyError", "KeyError('x')", "")],
+    [
+        ("", "KeyError('x')", "KeyError: 'x'"),
+        ("", "Lost('x')", ""),
+        ("", "ExceptionGroup('tasks', [OSError(), TypeError('x')])", "TypeError: x"),
+        ("refusal_types = KeyError", "KeyError('x')", ""),
+    ],
 )
 def test_an_adapter_may_mean_it(project, declared, raised, bug):
     project.adapt(

@@ -1,5 +1,6 @@
 """Ctrl-C and SIGTERM keep what was found, in a report that is never green, and leave nothing else behind."""
 
+import json
 import os
 import signal
 import subprocess
@@ -177,3 +178,18 @@ def test_a_signal_that_was_swallowed_can_be_sent_again():
     for _ in range(2):
         with pytest.raises(KeyboardInterrupt):
             stop(signal.SIGINT, None)
+
+
+def test_an_interrupted_gate_keeps_the_new_builds_violations(project):
+    (project.path / "toy_invariant.py").write_text(STALLING)
+    project.configure(tables='[manners]\nstall = "never"')
+    (project.path / "invariants.toml").rename(project.path / "old.toml")
+    project.configure("second", tables='[manners]\nstall = "late"')
+    with started(project.path, ["invariants", "gate", "--before", "old.toml", "--after", "invariants.toml"]) as run:
+        wait_for(run, (project.path / "stalled").exists)
+        send(run, signal.SIGINT)
+        output = "".join(run.communicate(timeout=60))
+    report = json.loads((project.path / "reports/latest/gate.json").read_text())
+    assert (run.returncode, report["status"], left_behind(project.path)) == (130, 130, [])
+    assert [(entry["id"], entry["change"]) for entry in report["clauses"]] == [("manners.please", "inconclusive")]
+    assert "it was rude" in output and "partial" in output and "Traceback" not in output

@@ -45,6 +45,10 @@ def test_in_a_config(setting, secret):
     assert hides(in_config(tomllib.loads(f"[system]\n{setting % secret}")), secret)
 
 
+def test_a_variable_that_looks_random_whatever_its_name():
+    assert hides(in_config({"system": {"env": {"PAYMENTS": KEY}}}), KEY)
+
+
 def test_the_password_in_a_basic_header():
     header = "Basic " + base64.b64encode(f"wren:{PHRASE}".encode()).decode()
     assert hides(in_config({"headers": {"Authorization": header}}), PHRASE)
@@ -110,6 +114,7 @@ def test_the_environment_and_alert_urls(monkeypatch):
         ("config.yaml", "secret: |\n  %s\nname: Wren\n"),
         ("config.yml", "api_keys:\n- %s\n"),
         (".aws/credentials", "[default]\naws_secret_access_key = %s\n"),
+        ("settings.xml", "<server><password>%s</password></server>"),
         (".netrc", "machine example.org login wren password %s\n"),
         (".git-credentials", "https://wren:%s@example.org\n"),
         ("github_token.txt", "%s\n"),

@@ -48,12 +48,20 @@ def main() -> None:
         os.write(replies, b"\nexited %d\n" % status)
 
 
+def _exit_handlers() -> None:
+    """multiprocessing's would wait for the workers of an idle pool, which nothing has told to end."""
+    if multiprocessing := sys.modules.get("multiprocessing"):
+        for child in multiprocessing.active_children():
+            child.terminate()
+    atexit._run_exitfuncs()
+
+
 def _serve(loaded: Loaded, clock: Clock, birth: dict[str, Any], calls: int, replies: int) -> None:
     status, loaded.serving = 1, True
     try:
         server = Server(loaded, clock, calls, replies)
         server.send({"pid": os.getpid(), **birth})
-        server.serve(before_exit=atexit._run_exitfuncs)
+        server.serve(before_exit=_exit_handlers)
         status = 0
     except BaseException:
         sys.excepthook(*sys.exc_info())

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Iterator
 from types import FrameType
 from typing import Any
 
-from .waits import wait_of
+from .waits import SETTLING, wait_of
 
 # Whatever waits in one of these waits to be given work.
 _WAITING_FOR_WORK = (
@@ -22,6 +23,16 @@ _HOUSEKEEPING = (
     "tqdm", "opentelemetry", "sentry_sdk", "posthog", "langsmith", "langfuse", "aiohttp", "websockets", "anyio",
     "pymongo",
 )  # fmt: skip
+
+
+# By thread, the call in which it was first seen waiting for work with a time limit.
+_first_waits: dict[threading.Thread, FrameType] = {}
+
+
+def begun_by_the_start(own_loop: Any) -> dict[object, str]:
+    if threading.active_count() > 1:
+        time.sleep(SETTLING)
+    return pending(own_loop)
 
 
 def pending(own_loop: Any) -> dict[object, str]:
@@ -48,7 +59,9 @@ def _is_at_work(thread: threading.Thread, stack: list[FrameType]) -> bool:
         return False
     wait = wait_of(os.getpid(), thread.native_id or 0)
     if names and _within(names[0], _WAITING_FOR_WORK):
-        return wait == "running"  # it has just been given some
+        timed = names[0] == "queue.get" and wait == "timed lock"
+        # A consumer waits again when its time is up; a debounced task goes on to its work.
+        return wait == "running" or (timed and _first_waits.setdefault(thread, stack[1]) is stack[1])
     if wait == "unknown":
         untimed = _name(stack[0]) == "threading.wait" and stack[0].f_locals.get("timeout") is None
         return not (untimed or names == ["concurrent.futures.thread._worker"])

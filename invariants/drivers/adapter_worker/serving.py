@@ -15,7 +15,7 @@ from typing import Any
 
 from .clock import Clock
 from .loading import Loaded
-from .pending import pending
+from .pending import begun_by_the_start, pending
 from .writes import crash_after
 
 
@@ -62,7 +62,7 @@ class Server:
                 continue  # it was meant for the process before this one, which died as it was being sent
             reply = self._answer(call)
             if call["op"] == "start":
-                self._from_the_start = pending(self._loop)
+                self._from_the_start = begun_by_the_start(self._loop)
             elif call["op"] == "stop":
                 before_exit()
             try:
@@ -104,10 +104,14 @@ class Server:
         except (Exception, SystemExit) as error:
             if isinstance(error, NotImplementedError) or not isinstance(error, self._loaded.refusals):
                 return {"error": traceback.format_exc(limit=-3)}
-            if type(error) in BUGS and type(error) not in self._loaded.refusals:
-                return {"refused": f"{type(error).__name__}: {' '.join(str(error).split())}".removesuffix(": ")}
+            for cause in _members(error):
+                if type(cause) in BUGS and type(cause) not in self._loaded.refusals:
+                    return {"refused": f"{type(cause).__name__}: {' '.join(str(cause).split())}".removesuffix(": ")}
             status = getattr(error, "status", None)
-            return {"refused": str(error) or type(error).__name__, "status": status if type(status) is int else None}
+            return {
+                "refused": "\n".join(str(cause) or type(cause).__name__ for cause in _members(error)),
+                "status": status if type(status) is int else None,
+            }
         if isinstance(result, dict) and "refused" in result:
             return {"refused": result["refused"], "status": result.get("status")}
         return {"ok": None if operation in _WITHOUT_RESULT else result}
@@ -129,6 +133,13 @@ class Server:
             self._loop = asyncio.new_event_loop()
             asyncio.set_event_loop(self._loop)
         return self._loop.run_until_complete(awaitable)
+
+
+def _members(error: BaseException) -> list[BaseException]:
+    """The errors that a group of tasks raised, or else this one."""
+    if not any(kind.__name__ == "BaseExceptionGroup" for kind in type(error).__mro__):  # 3.10 has only a backport
+        return [error]
+    return [cause for member in error.exceptions for cause in _members(member)]  # type: ignore[attr-defined]
 
 
 def _deliver(chunks: Any, deliver: Callable[[str], None]) -> None:

@@ -7,6 +7,8 @@ from typing import Literal
 
 Wait = Literal["running", "sleep", "timed lock", "timed poll", "input", "unknown"]
 
+SETTLING = 0.02  # seconds for a new thread to reach the place where it will wait
+
 # By system call: the kind of wait, and the argument that holds its time limit.
 _CALLS: dict[str, dict[int, tuple[Wait, int | None]]] = {
     "x86_64": {

@@ -170,7 +170,9 @@ class ModelServer:
         request = Request("unknown", endpoint or "something other than HTTP", problem=str(refusal))
         request.explicit = request.own_origin = port == self._explicit.port
         request.rest = incoming.body.decode(errors="replace")
-        request.empty = not (incoming.refusal or incoming.body or MARK.search(incoming.target))
+        request.empty = not (
+            incoming.refusal or incoming.body or "?" in incoming.target or MARK.search(incoming.target)
+        )
         self._add_to_record(request)
         return error_response(OPENAI, Error(refusal.status, str(refusal), code=refusal.code))
 
