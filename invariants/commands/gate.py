@@ -109,5 +109,5 @@ def _save(before: Before, arguments: Namespace) -> int:
     saved.save(arguments.save_before, before, arguments.overwrite)
     lives = sum(not (aged.trouble or aged.private) for aged in before.lives)
     cases = counted(before.side.tally.cases, "case")
-    print(wrapped(f"{arguments.save_before}: {cases} and {lives} lives, at {before.at}", "saved  "))
+    print(wrapped(f"{arguments.save_before}: {cases} and {counted(lives, 'scenario')}, at {before.at}", "saved  "))
     return 0
