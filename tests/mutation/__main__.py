@@ -4,8 +4,7 @@ import argparse
 import sys
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 from functools import partial
 from hashlib import sha256
 from itertools import groupby
@@ -15,14 +14,14 @@ import msgspec
 from msgspec import Struct
 
 from invariants.config import reference_config
-from invariants.engine.case import Case
 from invariants.engine.pool import Pool
 from invariants.errors import UsageError
 from tests.mutation import labels
 from tests.mutation.laboratory import copy_package, laboratory
 from tests.mutation.mutants import SCOPE, Mutant, mutants_of
-from tests.mutation.survey import Footprint, Survey, case_id, footprint
-from tests.mutation.trial import Result, Task, Trials
+from tests.mutation.survey import Footprint, Survey, case_id
+from tests.mutation.trial import Result, Task
+from tests.mutation.workers import surveying, trying
 
 # The most cases for a labelled survivor. Any other mutant meets every case that reaches it before it survives.
 MOST_CASES = {"equivalent": 6, "wording": 12, "threshold": 12, "unpromised": 40, "miss": 100}
@@ -127,21 +126,6 @@ def take_survey(package: Path, saved: Saved, jobs: int) -> Survey:
     if lost := sorted(pin for pin in pins if not survey.witnesses[pin]):
         raise UsageError(f"the unmutated reference does not reach {', '.join(lost)}.")
     return survey
-
-
-@contextmanager
-def surveying(package: Path) -> Iterator[Callable[[Case], Footprint]]:
-    with laboratory(package) as place:
-        yield partial(footprint, place)
-
-
-@contextmanager
-def trying(
-    package: Path, survey: Survey, killers: list[tuple[Mutant, str]]
-) -> Iterator[Callable[[list[Task]], list[Result]]]:
-    with laboratory(package) as place:
-        trials = Trials(place, survey, killers)
-        yield lambda tasks: [trials.run(task) for task in tasks]
 
 
 def report(mutants: list[Mutant], results: dict[str, Result], known: dict[str, labels.Label]) -> int:

@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter, defaultdict
+from functools import partial
 from hashlib import sha256
 
 import msgspec
@@ -53,7 +54,7 @@ class Survey:
         self.cases, self.pins = cases, pins
         self.asserting = {case: {one for one in footprints[case].asserting if ":" not in one} for case in cases}
         self._costs = {case: footprints[case].cost for case in cases}
-        self._arcs: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+        self._arcs: dict[str, dict[str, set[str]]] = defaultdict(partial(defaultdict, set))
         self._reaching: dict[tuple[str, int], set[str]] = defaultdict(set)
         self.witnesses: dict[str, set[str]] = defaultdict(set)  # by clause or path, the cases of a check that show it
         for case in cases:
