@@ -51,6 +51,8 @@ def talk(system, settings):
 
 @contextmanager
 def started(folder, arguments):
+    # A background job ignores Ctrl-C, and its children would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     (scratch := folder / "tmp").mkdir(exist_ok=True)
     with subprocess.Popen(
         [sys.executable, "-m", *arguments],
