@@ -50,9 +50,10 @@ def bare_script(home, documents, server, steps):
         (home / document).write_text(document_text(document, 0, "plain"))
     companion = start()
     companion.seal()
-    for step in unrolled(steps):
+    for number, step in enumerate(unrolled(steps)):
         if isinstance(step, Chat):
-            companion.chat(now=FIRST_MOMENT, deliver=len, **msgspec.structs.asdict(step))
+            turn = msgspec.structs.asdict(step) | {"conversation": step.conversation.replace("{new}", f"new{number}")}
+            companion.chat(now=FIRST_MOMENT, deliver=len, **turn)
         elif isinstance(step, Job):
             companion.job(step.name, step.conversation, FIRST_MOMENT)
         else:
