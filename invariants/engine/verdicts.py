@@ -14,7 +14,7 @@ from invariants.history import History
 from invariants.protocol import Day
 
 FORMAT = 1
-_INTERRUPTED = "the run was interrupted, so this report is partial. Run it again to its end"
+INTERRUPTED = "the run was interrupted, so this report is partial. Run it again to its end"
 
 Verdict = Literal["held", "violated", "inconclusive", "not_applicable", "accepted"]
 
@@ -200,5 +200,5 @@ def _problems(run: Run, clauses: list[ClauseResult]) -> list[str]:
     ]
     if run.tally.control and not any(clause.verdict == "inconclusive" for clause in clauses):
         problems.append(f"the healthy control failed: {run.tally.control}")
-    problems += [_INTERRUPTED] * run.interrupted
+    problems += [INTERRUPTED] * run.interrupted
     return problems if clauses or problems else ["no clause found anything to look at"]

@@ -4,10 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from invariants.engine.tally import Key, Tally
+from invariants.engine.verdicts import INTERRUPTED
 from invariants.gate.result import FORMAT, ClauseChange, GateReport, SideSummary
 from invariants.probe.results import now
-
-_INTERRUPTED = "the run was interrupted, so this report is partial. Run it again to its end"
 
 
 @dataclass
@@ -27,4 +26,4 @@ class SoFar:
                 )
         sides = SideSummary(before, now(), 0), SideSummary(after, now(), self.after.cases)
         clauses = [*changes.values(), *(change for change in self.properties if change.failing)]
-        return GateReport(FORMAT, 130, *sides, migrate, clauses, [], {}, [_INTERRUPTED], [], {})
+        return GateReport(FORMAT, 130, *sides, migrate, clauses, [], {}, [INTERRUPTED], [], {})
